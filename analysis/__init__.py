@@ -1,0 +1,1 @@
+"""What we make of results: the result type, measures, statistics, claims, plots and reports."""

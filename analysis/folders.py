@@ -1,0 +1,91 @@
+"""Writes files so that they appear whole or not at all, and never in place of a result unless asked."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from expectancy.core.errors import InputError
+
+RESULT, CSV, REPORT, FIGURES = "result.nc", "trials.csv", "report.html", "figures"
+FIGURE_NAMES = ["accuracy", "conditioned-response", *(f"figure-{number:02}" for number in (4, 12, 13, 14, 15, 16, 17))]
+OURS = [RESULT, CSV, REPORT, *(f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "svg"))]
+
+
+def _refuse_existing(paths: list[Path], overwrite: bool) -> None:
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path}: a folder is in the way.")
+        if path.exists() and not overwrite:
+            raise InputError(
+                f"{path} already exists. Choose another place, or ask to overwrite (--overwrite, overwrite=True)."
+            )
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror or error}.") from None
+
+
+@contextmanager
+def replacing(path: str | PathLike[str], overwrite: bool) -> Iterator[Path]:
+    """A temporary name to write to. If that succeeds, the file becomes `path`."""
+    path = Path(path)
+    partial = path.parent / f".partial-{uuid.uuid4().hex}"
+    with _writing(path):
+        _refuse_existing([path], overwrite)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            _refuse_existing([path], overwrite)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def publishing(out: str | PathLike[str] | None, overwrite: bool) -> Iterator[Path | None]:
+    """A hidden folder to write outputs to. If that succeeds, they move to `out`. Other files there are left alone.
+
+    Enter it before a long run, to learn at once that `out` is taken or cannot be written.
+    """
+    if out is None:
+        yield None
+        return
+    out = Path(out)
+    ours = [out / name for name in OURS]
+    with _writing(out):
+        if blocked := [path for path in (out, out / FIGURES) if path.exists() and not path.is_dir()]:
+            raise InputError(f"{blocked[0]}: this is a file, not a folder.")
+        _refuse_existing(ours, overwrite)
+        partial = (out if out.exists() else out.parent) / f".partial-{uuid.uuid4().hex}"
+        partial.mkdir(parents=True)
+    try:
+        yield partial
+    except BaseException:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
+    try:
+        _move(partial, out, overwrite)
+    except (InputError, OSError) as error:  # as when another run took the place meanwhile
+        raise InputError(f"{error} This run's outputs are in {partial}.") from None
+
+
+def _move(partial: Path, out: Path, overwrite: bool) -> None:
+    if not out.exists():
+        partial.rename(out)
+        return
+    _refuse_existing([out / name for name in OURS], overwrite)
+    (out / FIGURES).mkdir(exist_ok=True)
+    # What was made from the old result goes before it, and the new result comes before what is made from it.
+    for name in OURS[1:]:
+        (out / name).unlink(missing_ok=True)
+    for name in OURS:
+        if (partial / name).exists():
+            (partial / name).replace(out / name)
+    shutil.rmtree(partial)

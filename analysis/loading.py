@@ -1,0 +1,32 @@
+"""Opens saved results."""
+
+from os import PathLike
+from pathlib import Path
+
+import xarray as xr
+
+from expectancy.analysis.folders import RESULT
+from expectancy.analysis.replication import Replication
+from expectancy.analysis.result import Result
+from expectancy.analysis.stored import FORMAT
+from expectancy.core.errors import InputError
+
+
+def load(path: str | PathLike[str]) -> Result | Replication:
+    """The result in a `result.nc` file, or in the folder that holds one."""
+    path = Path(path) / RESULT if Path(path).is_dir() else Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file.")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as tree:
+            if tree.attrs.get("creator") != "expectancy":
+                raise InputError(f"{path}: it is not a result of expectancy.")
+            if (found := tree.attrs["format_version"]) > FORMAT:
+                raise InputError(
+                    f"{path}: it has format {found}, and this version reads up to {FORMAT}. Upgrade expectancy."
+                )
+            return (Replication if tree.attrs["content"] == "replication" else Result)._from_tree(tree.load())
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{path}: it is damaged, or not a result of expectancy ({error}).") from None

@@ -1,0 +1,186 @@
+"""What each subject did, reduced to scores and curves.
+
+`measure` is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. `group` and `phase` take one name, several, or
+None for all. `by` splits the trials by `stimulus`, `trial_type` or `retention`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from expectancy.analysis.result import Result
+from expectancy.analysis.statistics import is_proportion, mean_interval
+from expectancy.core.errors import InputError, unknown
+
+Names = str | Sequence[str] | None
+SPLITS = {"stimulus": "type_stimulus", "trial_type": "type_name", "retention": "type_retention"}
+
+
+def _slices(
+    result: Result, measure: str, group: Names, phase: Names, by: str | None
+) -> Iterator[tuple[dict[str, Any], NDArray[Any]]]:
+    """The measure as (subjects, trials) for each group, phase and level of `by`, with NaN in other levels' trials."""
+    if not isinstance(result, Result):
+        raise InputError("result: should be one Result. Of a replication, take a simulation: replication['omission'].")
+    if by is not None and by not in SPLITS:
+        raise unknown("by", "split", by, SPLITS)
+    found = False
+    for name, stage in result.cells(group, phase):
+        values, labels = result.values(measure, name, stage), {"group": name, "measure": measure, "phase": stage}
+        parts: Any = [(labels, values)]
+        if by:
+            kinds, levels = result.codes("trial_type", name, stage), result.data[SPLITS[by]].values
+            parts = (
+                (labels | {by: level}, np.where((levels == level)[kinds], values, np.nan))
+                for level in dict.fromkeys(levels[np.flatnonzero(np.bincount(kinds[kinds >= 0]))].tolist())
+            )
+        for labels, part in parts:
+            if not np.isnan(part).all():
+                found = True
+                yield labels, part
+    if not found:
+        raise InputError(f"measure: no trial there has {measure!r}. Pavlovian trials have 'cr' and 'reward'.")
+
+
+def block_means(values: NDArray[Any], block: int) -> NDArray[np.float64]:
+    """Each subject's mean in consecutive blocks of trials, skipping NaN. The last block may be shorter."""
+    if not isinstance(block, int | np.integer) or block < 1:
+        raise InputError(f"block: should be a whole number of trials, at least 1, but is {block!r}.")
+    starts, present = np.arange(0, values.shape[1], block), ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        sums = np.add.reduceat(np.where(present, values, 0), starts, axis=1, dtype=float)
+        return sums / np.add.reduceat(present, starts, axis=1, dtype=np.int32)
+
+
+def _per_subject(result: Result, labels: dict[str, Any], copies: int = 1, **columns: Any) -> pd.DataFrame:
+    subjects = result.subjects.iloc[np.repeat(np.r_[result.rows(labels["group"])], copies)]
+    return subjects.assign(**{key: value for key, value in labels.items() if key != "group"}, **columns)
+
+
+def scores(
+    result: Result,
+    measure: str = "correct",
+    *,
+    group: Names = None,
+    phase: Names = None,
+    by: str | None = None,
+    block: int | None = None,
+    first: int | None = None,
+    last: int | None = None,
+) -> pd.DataFrame:
+    """Each subject's mean in each phase: overall, per `block` of trials, or over the `first` or `last` so many.
+
+    `first` and `last` count the subject's own trials that have the measure, within each level of `by`.
+    """
+    if (
+        sum(option is not None for option in (block, first, last)) > 1
+        or min(first or 0, last or 0) < 0
+        or 0 in (first, last)
+    ):
+        raise InputError("scores: give at most one of block, first and last, as a number of trials of at least 1.")
+    tables = []
+    for labels, values in _slices(result, measure, group, phase, by):
+        if count := first or last:
+            ordered = values if first else values[:, ::-1]
+            values = np.where(np.cumsum(~np.isnan(ordered), axis=1, dtype=np.int32) <= count, ordered, np.nan)
+        means = block_means(values, values.shape[1] if block is None else block)
+        blocks = {"block": np.tile(np.arange(1, means.shape[1] + 1), len(means))} if block else {}
+        tables.append(_per_subject(result, labels, means.shape[1], **blocks, value=means.ravel()))
+    return pd.concat(tables, ignore_index=True)
+
+
+def learning_curve(
+    result: Result,
+    measure: str = "correct",
+    *,
+    block: int = 20,
+    group: Names = None,
+    phase: Names = None,
+    by: str | None = None,
+) -> pd.DataFrame:
+    """The mean over subjects and its 95% interval, per block. `trial` is the block's middle, within its phase.
+
+    A subject that has left a phase at criterion no longer counts; `n` says how many remain.
+    """
+    tables = []
+    for labels, values in _slices(result, measure, group, phase, by):
+        summary = mean_interval(block_means(values, block), is_proportion(measure))
+        starts = np.arange(0, values.shape[1], block)
+        middles = (starts + 1 + np.minimum(starts + block, values.shape[1])) / 2
+        tables.append(pd.DataFrame(labels | {"block": np.arange(1, len(starts) + 1), "trial": middles} | summary))
+    return pd.concat(tables, ignore_index=True).query("n > 0").reset_index(drop=True)
+
+
+def first_trial(result: Result, phase: Names, measure: str = "correct", *, group: Names = None) -> pd.DataFrame:
+    """Each subject's score on its very first trial with each stimulus in a phase: transfer, before any relearning."""
+    return scores(result, measure, group=group, phase=phase, by="stimulus", first=1)
+
+
+def routes(
+    result: Result, *, block: int = 20, group: Names = None, phase: Names = None, by: str | None = None
+) -> pd.DataFrame:
+    """Per block, the share of free choices that each of the circuit's routes controlled."""
+    names = [name for name in result.labels("route_name") if name != "forced"]
+    curves = [learning_curve(result, f"route:{name}", block=block, group=group, phase=phase, by=by) for name in names]
+    return pd.concat([curve.assign(route=name) for name, curve in zip(names, curves, strict=True)], ignore_index=True)
+
+
+def trials_to_criterion(
+    result: Result,
+    level: float | None = None,
+    *,
+    window: int | None = None,
+    measure: str = "correct",
+    group: Names = None,
+    phase: Names = None,
+    by: str | None = None,
+) -> pd.DataFrame:
+    """The trial of the phase on which the mean of a subject's last `window` scores first reached `level`.
+
+    Accuracy defaults to the phase's own criterion, or else 0.85 in 20 trials; `cr` to 0.5 in one. Probes do not count.
+    A subject that never got there has `reached` false and its number of trials as `value`, which is a lower bound.
+    """
+    tables = []
+    for labels, values in _slices(result, measure, group, phase, by):
+        rule = {"accuracy": 0.5, "window": 1, "every": 1}
+        if measure == "correct":
+            own = (
+                result.phases_of(labels["group"])[labels["phase"]].get("criterion")
+                if (level, window) == (None, None)
+                else None
+            )
+            rule = own or {"accuracy": 0.85, "window": 20, "every": 1}
+        width = rule["window"] if window is None else window
+        if width < 1:
+            raise InputError(f"window: should be at least 1 trial, but is {window}.")
+        kinds = result.codes("trial_type", labels["group"], labels["phase"])
+        values = np.where(result.data["type_probe"].values[kinds], np.nan, values)
+        scored = np.cumsum(~np.isnan(values), axis=1)
+        # Running totals by the number of scores so far, so that trials without a score do not widen the window.
+        totals = np.zeros((len(values), values.shape[1] + 1))
+        np.put_along_axis(totals, scored, total := np.nancumsum(values, axis=1, dtype=float), axis=1)
+        recent = total - np.take_along_axis(totals, np.maximum(scored - width, 0), axis=1)
+        met = (
+            (scored >= width) & (recent >= (rule["accuracy"] if level is None else level) * width - 1e-9) & (kinds >= 0)
+        )
+        met &= np.arange(1, values.shape[1] + 1) % rule["every"] == 0
+        value = np.where(reached := met.any(axis=1), met.argmax(axis=1) + 1, (kinds >= 0).sum(axis=1))
+        tables.append(_per_subject(result, labels | {"measure": "trials to criterion"}, value=value, reached=reached))
+    return pd.concat(tables, ignore_index=True)
+
+
+def savings(result: Result, first: str, second: str, level: float | None = None, **options: Any) -> pd.DataFrame:
+    """How many trials sooner each subject reached the criterion in the phase `second` than in `first`.
+
+    `options` are those of `trials_to_criterion`. `reached` is true where it was met both times.
+    """
+    before, after = (trials_to_criterion(result, level, phase=phase, **options) for phase in (first, second))
+    keys = ["group", "subject", *(split for split in SPLITS if split in before)]
+    both = before.merge(after[[*keys, "value", "reached"]], on=keys, suffixes=("", " again"))
+    if both.empty:
+        raise InputError(f"savings: {first!r} and {second!r} have no group, or no level of `by`, in common.")
+    saved = {"value": both["value"] - both.pop("value again"), "reached": both["reached"] & both.pop("reached again")}
+    return both.assign(measure="savings", phase=second, **saved)

@@ -1,0 +1,110 @@
+"""Our counterparts of the figures in Lowe & Billing (2017), drawn from their captions."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from expectancy.analysis.claims import BLOCK
+from expectancy.analysis.measures import block_means
+from expectancy.analysis.plots import band, mark_phases, plot_curves
+from expectancy.analysis.result import Result
+from expectancy.analysis.statistics import mean_interval
+from expectancy.analysis.style import look, styled
+from expectancy.core.errors import unknown
+
+CURVES = "Mean accuracy of the four groups in the transfer phase (Step 3), with 95% intervals."
+LINKS = (
+    "Subject 1 of {}: the S-E weights of the trace unit that is active at the choice, the E-R weights, and accuracy "
+    "per block. Red earns the rich outcome in acquisition, and the lean one in transfer."
+)
+# The simulation that each figure draws on, and its caption.
+FIGURES = {
+    12: ("omission", CURVES),
+    13: ("magnitude", CURVES),
+    16: ("common", CURVES),
+    17: ("xor-lesion", CURVES),
+    14: ("omission", LINKS.format("opposite/reversal")),
+    15: ("omission", LINKS.format("same/original")),
+    4: (
+        "xor-lesion",
+        "The critic within a trial, once it has learned a stimulus whose reward is omitted half the time: the last 100 "
+        "Pavlovian trials of same/original, with 95% intervals over subjects. The reward is due in step 9, and "
+        "enters the errors a step later. The XOR lesion lies downstream of the critic.",
+    ),
+}
+
+
+def paper_figure(results: Mapping[str, Result], number: int) -> Figure:
+    """One figure, by its number in the paper."""
+    if number not in (available := available_figures(results)):
+        raise unknown("figure", "figure of these simulations", number, available)
+    result = results[FIGURES[number][0]]
+    with styled():
+        if number == 4:
+            return _critic(result)
+        if number in (14, 15):
+            return _links(result, "opposite/reversal" if number == 14 else "same/original")
+        figure = Figure((8, 4), layout="constrained")
+        plot_curves(result, phase="transfer", block=BLOCK, ax=figure.subplots()).set_title(result.design["title"])
+        return figure
+
+
+def available_figures(results: Mapping[str, Result]) -> list[int]:
+    """The figures whose simulation was run."""
+    return [number for number, (simulation, _) in FIGURES.items() if simulation in results]
+
+
+def _links(result: Result, group: str) -> Figure:
+    figure = Figure((8, 8), layout="constrained")
+    *weights, accuracy = axes = figure.subplots(5, sharex=True)
+    figure.suptitle(f"One subject's links: {group}")
+    phases = {phase: result.codes("correct", group, phase).shape[1] for phase in result.phases}
+    theta_m, theta_o, omega = (
+        result.trace(name, group=group).sel(subject=1) for name in ("theta_m", "theta_o", "omega")
+    )
+    panels = {
+        "S-E\nmagnitude": theta_m.sel(lag=7),
+        "S-E\nomission": theta_o.sel(lag=7),
+        "E-R\noptimistic": omega.sel(affect="optimistic"),
+        "E-R\npessimistic": omega.sel(affect="pessimistic"),
+    }
+    looks = {"red": look(1), "green": look(2, 1), "left": look(0), "right": look(4)}
+    for ax, (label, array) in zip(weights, panels.items(), strict=True):
+        for name in array[array.dims[1]].values:
+            ax.plot(array["trial"], array.sel({array.dims[1]: name}), label=name, linewidth=1, **looks[name])
+        ax.set_ylabel(label)
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    correct = np.hstack([result.values("correct", group, phase)[:1] for phase in phases])
+    accuracy.plot(np.arange(0, correct.shape[1], BLOCK) + BLOCK / 2, block_means(correct, BLOCK)[0], **look(6))
+    accuracy.set(xlabel="trial", ylabel="proportion\ncorrect")
+    for number, ax in enumerate(axes):
+        mark_phases(ax, phases, names=number == 0)
+        ax.set_ylim(-0.05, 1.05)
+    return figure
+
+
+def _critic(result: Result) -> Figure:
+    figure = Figure((8, 5), layout="constrained")
+    axes = figure.subplots(2, 2, sharex=True, sharey="row")
+    figure.suptitle("The critic within a trial, at omission probability 0.5")
+    group, phase = "same/original", "pavlovian"
+    subjects = result.trace("Vm", group=group).sizes["subject"]
+    lean = np.array(result.labels("payment_outcome"))[result.codes("delivery", group, phase)[:subjects]] == "lean"
+    paid = result.values("reward", group, phase)[:subjects] > 0
+    late = np.arange(lean.shape[1]) >= lean.shape[1] - 100
+    rows = [{"Vm": "magnitude, Vm", "Vo": "omission, Vo"}, {"delta_m": "magnitude error", "delta_o": "omission error"}]
+    for column, (title, trials) in enumerate({"reward delivered": paid, "reward omitted": ~paid}.items()):
+        axes[0, column].set_title(title)
+        for ax, names in zip(axes[:, column], rows, strict=True):
+            for colour, (name, label) in enumerate(names.items()):
+                trace = result.trace(name, group=group, phase=phase)
+                means = trace.where((lean & late & trials)[..., None]).mean("trial")
+                band(ax, trace["step"], mean_interval(means.values), label, **look(colour))
+            ax.axvline(9, color="0.75", linewidth=0.8, zorder=0)
+            ax.set_xticks(trace["step"])
+        axes[1, column].set_xlabel("step (the reward is due in 9)")
+    for ax, label in zip(axes[:, 0], ["value", "prediction error"], strict=True):
+        ax.set_ylabel(label)
+        ax.legend(loc="lower left")
+    return figure

@@ -1,0 +1,204 @@
+"""Plots of a result. Each takes an `ax`, or makes one, and returns it. Bands and bars are 95% intervals."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from expectancy.analysis.measures import Names, learning_curve, routes
+from expectancy.analysis.result import MEASURES, Result
+from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
+from expectancy.analysis.style import look, styled
+from expectancy.core.errors import InputError, unknown
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=(8, 4), layout="constrained")[1]
+
+
+def band(ax: Axes, x: Any, summary: Mapping[str, Any], label: str | None, **style: Any) -> None:
+    """Draw a mean and its interval. A lone point gets an error bar."""
+    x, mean, low, high = (np.asarray(values, float) for values in (x, summary["mean"], summary["low"], summary["high"]))
+    ax.plot(
+        x,
+        mean,
+        label=label and label.replace("_", "\u200b_", label.startswith("_")),
+        marker="o" * (len(x) < 13),
+        markersize=4,
+        **style,
+    )
+    if len(x) == 1:
+        ax.vlines(x, low, high, color=style["color"])
+    else:
+        ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def _legend(ax: Axes) -> None:
+    if 0 < len(ax.get_legend_handles_labels()[0]) <= 24:
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def mark_phases(ax: Axes, widths: Mapping[str, int], names: bool = True) -> dict[str, int]:
+    """Lay phases end to end, with their boundaries and names. Returns the number of trials before each."""
+    starts = dict(zip(widths, itertools.accumulate(widths.values(), initial=0), strict=False))
+    for start in list(starts.values())[1:]:
+        ax.axvline(start + 0.5, color="0.75", linewidth=0.8, zorder=0)
+    if names:
+        top = ax.secondary_xaxis("top")
+        top.set_xticks(
+            [starts[name] + (width + 1) / 2 for name, width in widths.items()],
+            list(widths),
+            fontsize=9,
+            parse_math=False,
+        )
+        top.tick_params(length=0)
+        top.spines["top"].set_visible(False)
+    ax.set_xlim(0.5, sum(widths.values()) + 0.5)
+    return starts
+
+
+def _draw_curves(
+    ax: Axes, result: Result, curves: pd.DataFrame, block: int, looks: Mapping[tuple[Any, ...], Any], keys: list[str]
+) -> None:
+    ends = curves.groupby("phase")["block"].max() * block
+    lengths = np.bincount(result.data["trial_phase"].values)
+    starts = mark_phases(
+        ax, {name: min(ends[name], length) for name, length in zip(result.phases, lengths, strict=True) if name in ends}
+    )
+    for levels, line in curves.groupby(keys, sort=False):
+        for number, (phase, part) in enumerate(line.groupby("phase", sort=False)):
+            band(
+                ax,
+                starts[phase] + part["trial"],
+                part,
+                None if number else ", ".join(map(str, levels)),
+                **looks[levels],
+            )
+    ax.set_xlabel("trial" if block == 1 else f"trial (blocks of {block})")
+    _legend(ax)
+
+
+def _default_block(result: Result, phase: Names) -> int:
+    """At most 20 trials, and few enough that a typical phase has ten blocks."""
+    spans = [result.columns(*cell) for cell in result.cells(None, phase)]
+    typical = np.median([span.stop - span.start for span in spans])
+    return max(size for size in (1, 2, 4, 10, 20) if size <= max(1, typical / 10))
+
+
+def plot_curves(
+    result: Result,
+    measure: str = "correct",
+    *,
+    block: int | None = None,
+    group: Names = None,
+    phase: Names = None,
+    by: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Learning curves, phase after phase. A group has one colour everywhere; dashes tell levels of `by` apart."""
+    block = _default_block(result, phase) if block is None and isinstance(result, Result) else block or 0
+    curves = learning_curve(result, measure, block=block, group=group, phase=phase, by=by)
+    keys = ["group", by] if by else ["group"]
+    levels = list(curves[by].unique()) if by else []
+    lone = bool(by) and curves["group"].nunique() == 1  # then colours are free for the levels
+    looks = {
+        key: look(levels.index(key[1]))
+        if lone
+        else look(result.groups.index(key[0]), levels.index(key[1]) if by else 0)
+        for key in curves[keys].drop_duplicates().itertuples(index=False, name=None)
+    }
+    with styled():
+        ax = _axes(ax)
+        _draw_curves(ax, result, curves, block, looks, keys)
+        ax.set_ylabel(MEASURES.get(measure, f"share of {measure}"))
+        if is_proportion(measure):
+            ax.set_ylim(-0.02, 1.02)
+    return ax
+
+
+def plot_routes(
+    result: Result, group: str, *, block: int | None = None, phase: Names = None, ax: Axes | None = None
+) -> Axes:
+    """The share of one group's choices that each route controlled."""
+    block = _default_block(result, phase) if block is None else block
+    shares = routes(result, block=block, group=group, phase=phase)
+    with styled():
+        ax = _axes(ax)
+        _draw_curves(
+            ax, result, shares, block, {(name,): look(k) for k, name in enumerate(shares["route"].unique())}, ["route"]
+        )
+        ax.set(ylabel="share of choices", ylim=(-0.02, 1.02))
+    return ax
+
+
+def plot_trace(
+    result: Result,
+    name: str,
+    *,
+    per: str | None = None,
+    group: str | None = None,
+    phase: str | None = None,
+    ax: Axes | None = None,
+    **select: Any,
+) -> Axes:
+    """A recording's mean over subjects, with a line per group and unit: over trials or, if per step, over steps.
+
+    `select` picks by label, as in `stimulus="red"`, `subject=1` or `trial=slice(90, 100)`. Per step, the selected
+    trials are averaged.
+    """
+    array = result.trace(name, per=per, group=group, phase=phase)
+    for dim, wanted in select.items():
+        if dim not in array.dims:
+            raise unknown(f"plot_trace {name}", "dimension", dim, array.dims)
+        try:
+            array = array.sel({dim: wanted if isinstance(wanted, slice | list) else [wanted]})
+        except KeyError:
+            raise unknown(f"plot_trace {name}", dim, wanted, array[dim].values) from None
+    x = "step" if "step" in array.dims else "trial"
+    array = array.mean("trial") if x == "step" else array
+    dims = [str(dim) for dim in array.dims if dim not in ("subject", x)]
+    if (lines := np.prod([array.sizes[dim] for dim in dims])) > 32:
+        raise InputError(f"plot_trace {name}: that would be {lines} lines. Select along {', '.join(dims)}.")
+    units = list(itertools.product(*(array[dim].values.tolist() for dim in dims if dim != "group")))
+    with styled():
+        ax = _axes(ax)
+        for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
+            values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
+            label = ", ".join(f"{dim} {at}" if isinstance(at, int) else at for dim, at in zip(dims, point, strict=True))
+            several = array.sizes.get("group", 1) > 1
+            unit = units.index(point["group" in dims :])
+            style = look(result.groups.index(point[0]), unit) if several else look(unit)
+            band(ax, array[x], mean_interval(values), label or None, **style)
+        if x == "trial" and "trial" not in select:
+            mark_phases(ax, pd.Series(array["phase"].values).value_counts(sort=False).to_dict())
+        ax.set(xlabel=x, ylabel=name)
+        _legend(ax)
+    return ax
+
+
+def plot_effects(effects: pd.DataFrame, *, standardised: bool = False, ax: Axes | None = None) -> Axes:
+    """The rows of a `contrast` or `interaction`, each as a point with its interval."""
+    centre, low, high = (
+        effects[key] for key in (("g", "g_low", "g_high") if standardised else ("estimate", "low", "high"))
+    )
+    keys = [key for key in ["effect", *WITHIN] if key in effects and effects[key].nunique() > 1] or ["effect"]
+    labels = [
+        ", ".join(str(row[key]) if isinstance(row[key], str) else f"{key} {row[key]:g}" for key in keys)
+        for _, row in effects.iterrows()
+    ]
+    with styled():
+        ax = _axes(ax)
+        ax.axvline(0, color="0.75", linewidth=0.8)
+        ax.hlines(range(len(effects)), low, high, color=look(0)["color"])
+        ax.plot(centre, range(len(effects)), "o", color=look(0)["color"])
+        ax.set_yticks(range(len(effects)), labels, parse_math=False)
+        shared = [str(effects[key].iloc[0]) for key in ("measure", "effect") if key not in keys]
+        ax.set(xlabel=("Hedges' g, " if standardised else "") + ": ".join(shared), ylim=(len(effects) - 0.5, -0.5))
+    return ax

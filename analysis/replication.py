@@ -1,0 +1,105 @@
+"""The result of replicating Lowe & Billing (2017): one `Result` per simulation, and the paper's claims."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from expectancy.analysis import table
+from expectancy.analysis.claims import judge
+from expectancy.analysis.result import Result
+from expectancy.analysis.stored import Stored
+from expectancy.core.errors import unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Replication(Stored):
+    """`claims` holds the verdicts, `replication["omission"]` one simulation, and `figure(12)` a figure of the paper."""
+
+    def __init__(self, results: Mapping[str, Result], checks: Sequence[Mapping[str, Any]]) -> None:
+        self.results, self.checks = dict(results), list(checks)
+
+    def __getitem__(self, simulation: str) -> Result:
+        if simulation not in self.results:
+            raise unknown("replication", "simulation", simulation, self.results)
+        return self.results[simulation]
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """A row per check of a claim, with its value, interval and verdict."""
+        return judge(self.checks, self.results)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row per simulation, subject and trial."""
+        parts = [result.trials.copy(deep=False) for result in self.results.values()]
+        for column in parts[0].select_dtypes("category"):  # with unlike categories, concat would fall back to strings
+            labels = list(dict.fromkeys(label for part in parts for label in part[column].cat.categories))
+            for part in parts:
+                part[column] = part[column].cat.set_categories(labels)
+        for code, part in enumerate(parts):
+            part["simulation"] = pd.Categorical.from_codes([code], list(self.results)).repeat(len(part))
+        return pd.concat(parts, ignore_index=True)
+
+    def figure(self, number: int) -> "Figure":
+        """Our counterpart of the paper's Figure 4, 12, 13, 14, 15, 16 or 17."""
+        from expectancy.analysis.paper_figures import paper_figure
+
+        return paper_figure(self.results, number)
+
+    def summary(self) -> pd.DataFrame:
+        """The same as `claims`."""
+        return self.claims
+
+    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `trials` as CSV."""
+        table.write_csv(self.results, path, overwrite)
+
+    def __repr__(self) -> str:
+        lines = []
+        for simulation, claims in self.claims.groupby("simulation", sort=False):
+            lines.append(f"\n{self[simulation].design['title']} ({simulation})")
+            for claim, checks in claims.groupby("claim", sort=False):
+                lines.append(f"  {claim}")
+                for row in checks.itertuples():
+                    measured = (
+                        f"{row.value:6.3f} [{row.low:6.3f}, {row.high:6.3f}]" if pd.notna(row.value) else " " * 23
+                    )
+                    lines.append(f"    {row.group:<17}  {row.check:<44} {measured}  {row.needs:>7}  {row.verdict}")
+        return "\n".join(
+            ["Accuracy [95% interval], what the claim needs, and the verdict", *lines, "", self._headline()]
+        )
+
+    def _headline(self) -> str:
+        design, verdicts = next(iter(self.results.values())).design, self.claims["verdict"]
+        held, failed = list(verdicts).count("holds"), list(verdicts).count("fails")
+        untested = f", {len(verdicts) - held - failed} not tested" * (held + failed < len(verdicts))
+        return (
+            f"Lowe & Billing (2017) on {design['circuit']['name']}, {design['subjects']} subjects a group, "
+            f"seed {design['seed']}: {held} of {held + failed} checks hold{untested}"
+        )
+
+    def _write_report(self, folder: Path) -> None:
+        from expectancy.analysis.report import write_replication_report
+
+        write_replication_report(self, folder)
+
+    def _tree(self) -> xr.DataTree:
+        attrs = {
+            "content": "replication",
+            "claims": json.dumps(self.checks),
+            "simulations": json.dumps(list(self.results)),
+        }
+        return xr.DataTree(xr.Dataset(attrs=attrs), {name: result._tree() for name, result in self.results.items()})
+
+    @classmethod
+    def _from_tree(cls, tree: xr.DataTree) -> "Replication":
+        results = {name: Result._from_tree(tree.children[name]) for name in json.loads(tree.attrs["simulations"])}
+        return cls(results, json.loads(tree.attrs["claims"]))

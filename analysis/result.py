@@ -1,0 +1,170 @@
+"""The result of one design: every trial of every subject, the recordings, and how to run it again."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from expectancy.analysis import table
+from expectancy.analysis.stored import Stored
+from expectancy.core.errors import InputError, unknown
+
+MEASURES = {"correct": "proportion correct", "cr": "conditioned response", "reward": "reward per trial"}
+
+
+class Result(Stored):
+    """`trials` is the tidy table, and `trace` gives a recording. `expectancy.run(result.design)` runs it again."""
+
+    def __init__(
+        self,
+        data: xr.Dataset,
+        traces: Mapping[tuple[str, str], xr.DataArray],
+        design: dict[str, Any],
+        provenance: dict[str, Any],
+    ) -> None:
+        self.data, self.traces, self.design, self.provenance = data, dict(traces), design, provenance
+        self.groups: list[str] = self.labels("group_name")
+        self.phases: list[str] = self.labels("phase_name")
+
+    def labels(self, name: str) -> list[Any]:
+        """One of the small tables in `data`, as a list."""
+        return list(self.data[name].values.tolist())
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row per subject and trial."""
+        return table.trial_table(self, np.arange(self.data.sizes["subject"]))
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """A row per subject: its random stream, its group's factors, and the parameters that were drawn for it."""
+        return table.subject_table(self)
+
+    def phases_of(self, group: str) -> dict[str, Any]:
+        """A group's phases, in its order, as the design gives them."""
+        if group not in self.groups:
+            raise unknown("group", "group", group, self.groups)
+        return dict(self.design["groups"][group]["phases"])
+
+    def cells(self, groups: str | Sequence[str] | None, phases: str | Sequence[str] | None) -> list[tuple[str, str]]:
+        """The (group, phase) pairs among these that were run. None stands for all."""
+        wanted = [
+            [names] if isinstance(names, str) else names for names in (groups or self.groups, phases or self.phases)
+        ]
+        for phase in wanted[1]:
+            if phase not in self.phases:
+                raise unknown("phase", "phase", phase, self.phases)
+        cells = [(group, phase) for group in wanted[0] for phase in self.phases_of(group) if phase in wanted[1]]
+        if not cells:
+            raise InputError(f"phase: {', '.join(wanted[0])} never had {', '.join(wanted[1])}.")
+        return cells
+
+    def rows(self, group: str) -> slice:
+        """Where a group's subjects are in `data` and `subjects`."""
+        code = self.groups.index(group)
+        return slice(*np.searchsorted(self.data["subject_group"].values, [code, code + 1]))
+
+    def columns(self, group: str, phase: str) -> slice:
+        """Where a group's trials of one phase are in `data`."""
+        settings = self.phases_of(group)[phase]
+        first = int(np.searchsorted(self.data["trial_phase"].values, self.phases.index(phase)))
+        return slice(first, first + table.session_length(settings) * settings["sessions"])
+
+    def codes(self, name: str, group: str, phase: str) -> NDArray[Any]:
+        """One of the arrays in `data`, as (subjects, trials) of a group and phase."""
+        return self.data[name].values[self.rows(group), self.columns(group, phase)]
+
+    def values(self, measure: str, group: str, phase: str) -> NDArray[np.float32 | np.float64]:
+        """A measure as (subjects, trials), with NaN where it does not apply.
+
+        The measure is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. Those about choices skip forced ones.
+        """
+        self.cells(group, phase)
+        if measure == "cr":
+            return self.codes("cr", group, phase).copy()
+        if measure == "reward":
+            return np.append(self.data["payment_reward"].values, np.nan)[self.codes("delivery", group, phase)]
+        known = {
+            f"{kind}:{name}": code
+            for kind in ("response", "route")
+            for code, name in enumerate(self.labels(f"{kind}_name"))
+        }
+        if measure != "correct" and measure not in known:
+            raise unknown("measure", "measure", measure, [*MEASURES, *known])
+        codes = self.codes(measure.partition(":")[0], group, phase)
+        values = (codes == known.get(measure, 1)).astype(np.float32)
+        values[codes < 0] = np.nan
+        if (forced := self.data["type_forced"].values).any():
+            values[forced[self.codes("trial_type", group, phase)]] = np.nan
+        return values
+
+    def trace(
+        self, name: str, *, per: str | None = None, group: str | None = None, phase: str | None = None
+    ) -> xr.DataArray:
+        """A recording, with dimensions (group, subject, trial, [step], the variable's own).
+
+        `trial` counts through the recorded phases or, with `phase`, within that one. Give `per` ("trial" or "step")
+        if the variable was recorded both ways.
+        """
+        found = [array for (variable, how), array in self.traces.items() if variable == name and per in (None, how)]
+        if not found:
+            raise unknown("trace", f"recording{f' per {per}' * bool(per)}", name, {key[0]: 0 for key in self.traces})
+        if len(found) > 1:
+            raise InputError(f"trace: {name!r} was recorded per trial and per step. Say which with `per`.")
+        array = found[0]
+        for what, wanted in (("group", group), ("phase", phase)):
+            if wanted is not None and wanted not in array[what].values:
+                raise unknown(f"trace {name}", f"recorded {what}", wanted, dict.fromkeys(array[what].values))
+        if phase is not None:
+            array = array.isel(trial=array["phase"].values == phase)
+            array = array.assign_coords(trial=array["trial_in_phase"].values)
+        return array if group is None else array.sel(group=group)
+
+    def summary(self) -> pd.DataFrame:
+        """For each group and phase, the mean accuracy and conditioned response, with 95% intervals over subjects."""
+        from expectancy.analysis.measures import scores
+        from expectancy.analysis.statistics import summarise
+
+        measures = ["correct"] * bool((self.data["correct"] >= 0).any()) + ["cr"]
+        return pd.concat([summarise(scores(self, measure)) for measure in measures], ignore_index=True)
+
+    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `trials` as CSV."""
+        table.write_csv({"": self}, path, overwrite)
+
+    def _write_report(self, folder: Path) -> None:
+        from expectancy.analysis.report import write_run_report
+
+        write_run_report(self, folder)
+
+    def _tree(self) -> xr.DataTree:
+        attrs = {"content": "result", "design": json.dumps(self.design), "provenance": json.dumps(self.provenance)}
+        nodes = {"/": xr.Dataset(attrs=attrs | {"seed": self.design["seed"]}), "trials": self.data}
+        nodes |= {f"per_{per}/{name}": array.to_dataset(name="value") for (name, per), array in self.traces.items()}
+        return xr.DataTree.from_dict(nodes)
+
+    @classmethod
+    def _from_tree(cls, tree: xr.DataTree) -> "Result":
+        traces = {
+            (name, per): node.to_dataset()["value"].rename(name)
+            for per in ("trial", "step")
+            if f"per_{per}" in tree.children
+            for name, node in tree.children[f"per_{per}"].children.items()
+        }
+        design, provenance = (json.loads(tree.attrs[key]) for key in ("design", "provenance"))
+        return cls(tree.children["trials"].to_dataset(), traces, design, provenance)
+
+    def _headline(self) -> str:
+        title = f"{self.design['title']}: " if "title" in self.design else ""
+        recorded = f"; recorded {', '.join(dict.fromkeys(name for name, _ in self.traces))}" if self.traces else ""
+        return (
+            f"{title}{self.data.sizes['subject']:,} subjects in {len(self.groups)} group{'s' * (len(self.groups) > 1)} "
+            f"on {self.design['circuit']['name']}, seed {self.design['seed']}{recorded}"
+        )

@@ -1,0 +1,66 @@
+"""What results have in common: saving, writing a folder of outputs, and showing themselves."""
+
+import html
+from abc import ABC, abstractmethod
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from expectancy.analysis.folders import CSV, RESULT, publishing, replacing
+
+FORMAT = 1  # of result files. A change needs a migration in loading.py, and a fixture in tests/data.
+
+
+class Stored(ABC):
+    """A result that can be saved."""
+
+    @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """Its main numbers."""
+
+    @abstractmethod
+    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a row per subject and trial."""
+
+    @abstractmethod
+    def _tree(self) -> xr.DataTree: ...
+
+    @abstractmethod
+    def _write_report(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def _headline(self) -> str: ...
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write everything to one NetCDF file, which `expectancy.load` reads."""
+        tree = self._tree()
+        tree.attrs |= {"creator": "expectancy", "format_version": FORMAT}
+        packed = {"zlib": True, "complevel": 1, "shuffle": True}  # zlib's checksums also expose a damaged file
+        encoding = {
+            node.path: {name: packed for name, array in node.data_vars.items() if array.ndim > 1}
+            for node in tree.subtree
+        }
+        with replacing(path, overwrite) as partial:
+            tree.to_netcdf(partial, engine="h5netcdf", encoding=encoding)
+
+    def write(self, out: str | PathLike[str], *, csv: bool = False, overwrite: bool = False) -> None:
+        """Write the folder that the command does: `result.nc`, figures, `report.html` and, if `csv`, `trials.csv`."""
+        with publishing(out, overwrite) as folder:
+            assert folder
+            self.write_files(folder, csv=csv)
+
+    def write_files(self, folder: Path, *, csv: bool) -> None:
+        """Write those files straight into an empty folder."""
+        self.save(folder / RESULT)
+        if csv:
+            self.to_csv(folder / CSV)
+        self._write_report(folder)
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.summary().to_string(index=False, float_format='{:.3f}'.format)}"
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(index=False, float_format="{:.3f}".format, border=0)
+        return f"<p><strong>{html.escape(self._headline())}</strong></p>{table}"

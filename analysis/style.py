@@ -1,0 +1,47 @@
+"""The look of every figure."""
+
+import functools
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib import font_manager
+
+# Colour-blind safe: Okabe and Ito's palette, less its yellow.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+DASHES = ["-", "--", ":", "-."]
+WIDE_FONTS = [
+    "Noto Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Hiragino Sans",
+]
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed), "sans-serif"]
+
+
+def styled() -> AbstractContextManager[Any]:
+    """Our Matplotlib settings, for the length of a `with` block."""
+    settings: Any = {
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 11,
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "font.family": _fonts(),
+        "text.parse_math": False,  # a $ in a name is just a $
+        "svg.fonttype": "none",  # the viewer's fonts can show names in any script
+        "savefig.dpi": 150,
+    }
+    return mpl.rc_context(settings)
+
+
+def look(colour: int, dash: int = 0) -> dict[str, Any]:
+    """The colour and dashes of a line. Past the last colour, dashes tell lines apart."""
+    return {"color": COLOURS[colour % len(COLOURS)], "linestyle": DASHES[(dash + colour // len(COLOURS)) % len(DASHES)]}

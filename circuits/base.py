@@ -1,0 +1,34 @@
+"""What every circuit provides."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from expectancy.core.model import Model
+from expectancy.core.ports import Senses
+from expectancy.core.sites import Anatomy
+
+
+class Parameters(Model):
+    """A circuit's parameters: a number each, with its default, range and meaning."""
+
+    @classmethod
+    def bounds(cls, name: str) -> tuple[float, float]:
+        """The lowest and highest value of a parameter."""
+        rules = cls.model_fields[name].metadata
+        low = max((getattr(rule, "ge", -math.inf) for rule in rules), default=-math.inf)
+        return low, min((getattr(rule, "le", math.inf) for rule in rules), default=math.inf)
+
+
+class Circuit(ABC):
+    """What is inside a subject. It reads and writes the ports of `expectancy.core.ports`, and nothing else."""
+
+    name: ClassVar[str]
+    parameters: ClassVar[type[Parameters]]
+    senses: ClassVar[Senses] = Senses()
+    routes: ClassVar[tuple[str, ...]] = ("choice",)  # names for the values of the `route` port
+    step: ClassVar[float] = 0.001  # seconds that one step of a trial lasts
+
+    @abstractmethod
+    def build(self, net: Anatomy) -> None:
+        """Add the circuit's populations, synapses and lesion sites to `net`, in the order in which they act."""

@@ -1,0 +1,1 @@
+"""What the other packages share: the network specification, ports, random streams and errors."""

@@ -1,0 +1,26 @@
+"""The errors that `expectancy` raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ExpectancyError(Exception):
+    """An error whose message is written for the user."""
+
+
+class InputError(ExpectancyError, ValueError):
+    """A design, file or argument that cannot be used. The message names the place and the cause."""
+
+
+class EngineError(ExpectancyError, RuntimeError):
+    """A simulation that could not be built or did not finish. No result comes of it."""
+
+
+def unknown(place: str, what: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = [str(item) for item in known]
+    folded = {item.casefold(): item for item in names}
+    nearest = get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    choices = f" Known: {', '.join(names[:40])}{', ...' * (len(names) > 40)}." if names else " There are none."
+    return InputError(f"{place}: unknown {what} {name!r}.{hint}{choices}")

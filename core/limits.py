@@ -1,0 +1,24 @@
+"""Limits on size. They are checked before anything large is allocated; docs/designs.md lists them."""
+
+from expectancy.core.errors import InputError
+
+LIMITS = {
+    "subjects in a run": 1_000_000,
+    "trials per subject": 200_000,
+    "subjects x trials": 200_000_000,
+    "steps per trial": 1_000,
+    "stimuli in a group": 64,
+    "responses in a group": 32,
+    "stimuli x steps": 10_000,
+    "trial types x stimuli x steps": 20_000_000,
+    "counterbalancing variants": 1_000,
+    "outcomes in a mix": 16,
+    "trials in a criterion's window": 1_000,
+    "recorded values": 50_000_000,
+}
+
+
+def check_limit(place: str, what: str, amount: int) -> None:
+    """Refuse an amount past its limit."""
+    if amount > LIMITS[what]:
+        raise InputError(f"{place}: {amount:,} {what} is past the limit of {LIMITS[what]:,}.")

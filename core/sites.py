@@ -1,0 +1,88 @@
+"""Parameters and lesion sites: what an experimenter can change in a subject without a new network.
+
+All of it lives in one table, `settings`. The driver points each subject at a row, and moves the pointer when a phase,
+a lesion or a pulse of stimulation begins or ends.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.ports import Shape
+
+# What each effect of a lesion writes to: a column of the settings table.
+EFFECTS = {"silence": "gain", "excite": "shift", "inhibit": "shift", "noise": "noise", "erase": "kept"}
+
+
+@dataclass
+class Site:
+    """A place that can be lesioned."""
+
+    kind: str  # population, pathway or plasticity
+    cuts: str
+    dims: tuple[str, ...] = ()
+    columns: dict[str, slice] = field(default_factory=dict)
+
+    @property
+    def effects(self) -> list[str]:
+        """The effects that a lesion can have here."""
+        return [effect for effect, column in EFFECTS.items() if column in self.columns]
+
+
+class Anatomy(Blueprint):
+    """A blueprint with parameters and lesion sites. This is what a circuit builds on."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self.tables["settings"] = "float64"
+        self.defaults: list[float] = []  # the row of an intact subject
+        self.parameters: dict[str, int] = {}  # name -> column
+        self.sites: dict[str, Site] = {}
+
+    def columns(self, default: float, count: int = 1) -> slice:
+        """Reserve columns of the settings table."""
+        self.defaults += [default] * count
+        return slice(len(self.defaults) - count, len(self.defaults))
+
+    def parameter(self, name: str, default: float) -> int:
+        """Add a per-subject variable that follows the settings table, and return its column."""
+        self.parameters[name] = self.columns(default).start
+        return self.parameters[name]
+
+    def population_site(
+        self, name: str, variable: str, cuts: str, bounds: tuple[float, float] = (0, math.inf), **idle: Any
+    ) -> None:
+        """Let lesions change `variable` at this point of the step, before any later code reads it."""
+        owner, dims = self.variables[variable].owner, self.variables[variable].dims
+        count = self.size(dims)
+        columns = {"gain": self.columns(1, count), "shift": self.columns(0, count), "noise": self.columns(0, count)}
+        self.sites[name] = Site("population", cuts, dims, columns)
+        gain, shift, noise = (f"settings(setting + {column.start} + unit)" for column in columns.values())
+        jitter = f"{math.sqrt(12)} * ({draw(f'lesion {name}', each_unit=True)} - 0.5)"  # mean 0, deviation 1
+        code = f"{variable} = clip({gain} * {variable} + {shift} + {noise} * {jitter}, {bounds[0]}, {bounds[1]})"
+        self.run(owner, code, switch=name, **idle)
+
+    def gain_site(self, name: str, kind: str, cuts: str) -> None:
+        """Add a site that equations use as a factor called `name`: 1 when intact, 0 when cut."""
+        column = self.parameter(name, 1)
+        self.sites[name] = Site(kind, cuts, columns={"gain": slice(column, column + 1)})
+
+    def erasable(self, name: str, variable: str) -> None:
+        """Let lesions of the site `name` erase what `variable` has stored."""
+        # A row holds all erasures so far: the number of full ones, and the product of what the partial ones kept.
+        wipes, kept = self.columns(0), self.columns(1)
+        self.sites[name].columns |= {"wipes": wipes, "kept": kept}
+        now, before = "settings(setting + {})".format, "settings(setting_before + {})".format
+        spared = f"int({now(wipes.start)} == {before(wipes.start)}) * ({now(kept.start)} / {before(kept.start)})"
+        self.run(self.variables[variable].owner, f"{variable} *= {spared}", only_on=self.CHANGED, switch=name)
+
+    CHANGED = ("parameters", "changed")
+
+    def load_parameters(self, at: int) -> None:
+        """Add the group that holds the parameters, and schedule its loading as task number `at`."""
+        later, self.tasks = self.tasks[at:], self.tasks[:at]
+        self.group("parameters", "\n".join(f"{name} : 1" for name in self.parameters))
+        changed = self.event(*self.CHANGED, "setting != setting_before")
+        self.on_event(changed, "\n".join(f"{name} = settings(setting + {k})" for name, k in self.parameters.items()))
+        self.tasks += later

@@ -1,0 +1,79 @@
+"""The plain specification of one subject's Brian2 network.
+
+Each field is an argument of a Brian2 object. The engine lays many subjects side by side: element `k` of subject `s`
+gets index `k * subjects + s`. The JSON of a specification is the cache key, and all that a child process needs.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Link(BaseModel):
+    """A linked variable: `name` here stands for `variable` of `owner`."""
+
+    name: str
+    owner: str
+    variable: str
+    # The owner's element for each of ours; or a variable that gives each of ours its own; or None, for one to one.
+    index: list[int] | str | None = None
+
+
+class Part(BaseModel):
+    """What groups and synapses have in common."""
+
+    name: str
+    size: int  # elements per subject
+    model: str
+    dtype: dict[str, str] = {}
+    initial: dict[str, list[float]] = {}  # a value per element; variables not named start at 0
+    links: list[Link] = []
+
+
+class Group(Part):
+    """A `NeuronGroup`."""
+
+    events: dict[str, str] = {}
+
+
+class Synapses(Part):
+    """A `Synapses` object that connects unit `i[k]` of `source` to unit `j[k]` of `target`."""
+
+    source: str
+    target: str
+    i: list[int]
+    j: list[int]
+    on_pre: dict[str, str] = {}
+    delay: dict[str, list[int]] = {}  # by pathway, in steps
+
+
+class Task(BaseModel):
+    """One entry in the schedule of a step.
+
+    `only_on` and `switch` say when the task has no effect, so that the engine may skip it. They never change a
+    result: a network that runs every task at every step gives the same one.
+    """
+
+    kind: Literal["run_regularly", "threshold", "run_on_event", "pathway", "summed", "monitor"]
+    owner: str
+    name: str  # of the event, pathway or summed variable; or of the `run_regularly` object
+    code: str = ""
+    variables: list[str] = []  # what a monitor records
+    only_on: list[tuple[str, str]] = []  # (group, event): idle in steps when no subject has one of these events
+    switch: str | None = None  # idle in runs that do not turn this switch on
+
+
+class Spec(BaseModel):
+    """A network: its parts, and what they do in each step, in order."""
+
+    step: float  # seconds
+    groups: list[Group]
+    synapses: list[Synapses]
+    tasks: list[Task]
+    tables: dict[str, str]  # name -> dtype of the arrays that code reads as `name(index)`; sized at run time
+    busy: tuple[str, str]  # (group, event): the run ends when no subject has this event
+
+    @property
+    def switches(self) -> list[str]:
+        """Every switch that some task waits for."""
+        return sorted({task.switch for task in self.tasks if task.switch})

@@ -1,0 +1,5 @@
+"""`python -m expectancy`."""
+
+from expectancy.cli import main
+
+main()

@@ -1,0 +1,105 @@
+"""The `expectancy` command: a thin layer over the public functions."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import expectancy
+from expectancy.core.errors import ExpectancyError, InputError
+
+app = typer.Typer(
+    help="Simulate how animals learn what to expect, as Brian2 circuits.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for result.nc, figures and report.html.")]
+Circuit = Annotated[str | None, typer.Option(metavar="NAME", help="The circuit to run on; see `list`.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes to use. [default: all cores]")]
+Target = Annotated[str, typer.Option(metavar="NAME", help="cpp, numpy, or auto for cpp if there is a compiler.")]
+Csv = Annotated[bool, typer.Option(help="Also write trials.csv.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")]
+SUBJECTS, SEED = typer.Option(metavar="N", help="Subjects per group."), typer.Option(metavar="N", help="Random seed.")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"expectancy {expectancy.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Options of the command itself."""
+
+
+@app.command()
+def replicate(
+    out: Out = Path("replication"),
+    simulation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only omission, magnitude, common or xor-lesion.")
+    ] = None,
+    subjects: Annotated[int, SUBJECTS] = 200,
+    seed: Annotated[int, SEED] = 1,
+    circuit: Circuit = None,
+    csv: Csv = False,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    target: Target = "auto",
+) -> None:
+    """Replicate Lowe & Billing (2017), and judge its claims."""
+    _report(expectancy.replicate(**locals()), out)
+
+
+@app.command()
+def run(
+    design: Annotated[str, typer.Argument(metavar="DESIGN", help="A TOML file, or a bundled design's name.")],
+    out: Out = Path("results"),
+    subjects: Annotated[int | None, SUBJECTS] = None,
+    seed: Annotated[int | None, SEED] = None,
+    circuit: Circuit = None,
+    csv: Csv = True,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    target: Target = "auto",
+) -> None:
+    """Run an experiment."""
+    _report(expectancy.run(**locals()), out)
+
+
+@app.command("list")
+def list_designs() -> None:
+    """List the bundled designs and circuits."""
+    print(expectancy.list_designs())
+
+
+@app.command()
+def describe(
+    what: Annotated[str, typer.Argument(metavar="NAME", help="A circuit, a design file or a bundled design.")],
+    toml: Annotated[bool, typer.Option("--toml", help="Print the design's file, to copy as a start.")] = False,
+) -> None:
+    """Show a design's resolved table, or a circuit's insides."""
+    print(expectancy.describe(what, toml=toml))
+
+
+def _report(result: object, out: Path) -> None:
+    print(f"{result}\n\nWrote {out / 'report.html'} and {out / 'result.nc'}")
+
+
+def main() -> None:
+    """Exit 2 on bad input, 1 if a simulation fails, and 130 on Ctrl+C."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that children and partial files go too
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="expectancy")
+    except ExpectancyError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,145 @@
+"""`list` and `describe`: the bundled designs, a design's resolved table, and a circuit's insides, as text."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from expectancy.assembly import assemble, find_circuit
+from expectancy.circuits import CIRCUITS, Circuit
+from expectancy.core.blueprint import DECLARATION
+from expectancy.core.errors import InputError, unknown
+from expectancy.core.ports import Shape
+from expectancy.core.spec import Synapses
+from expectancy.protocols.files import Source, bundled, design_file, load_design
+from expectancy.protocols.trials import TrialType
+from expectancy.running import prepare
+
+
+class Text(str):
+    """A string that a notebook shows as it would be printed."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    cells = [[str(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _pairs(values: dict[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in values.items())
+
+
+def list_designs() -> Text:
+    """The bundled designs and circuits."""
+    designs = _table(["name", "title"], [(name, load_design(path).title) for name, path in bundled().items()])
+    circuits = _table(["name", "what"], [(name, circuit.__doc__) for name, circuit in CIRCUITS.items()])
+    hint = "To start from a design: expectancy describe NAME --toml > mine.toml"
+    return Text(f"Designs\n{designs}\n\nCircuits\n{circuits}\n\n{hint}")
+
+
+def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
+    """A circuit's parameters, lesion sites, variables and equations; or a design's table, once it is checked in full.
+
+    With `toml`, the text of a design's file instead.
+    """
+    if (
+        isinstance(what, str)
+        and what not in (names := [*CIRCUITS, *bundled()])
+        and not Path(what).suffix
+        and not Path(what).exists()
+    ):
+        raise unknown("describe", "circuit, file or bundled design", what, names)
+    if toml:
+        if not isinstance(what, str | PathLike) or what in CIRCUITS:
+            raise InputError("describe: only a design file or a bundled design has TOML.")
+        load_design(what)
+        return Text(design_file(what).read_text("utf-8-sig").rstrip())
+    if isinstance(what, type) or (isinstance(what, str) and what in CIRCUITS):
+        return Text(_circuit(find_circuit(what)))
+    return Text(_design(what))
+
+
+def _circuit(circuit: Circuit) -> str:
+    assembly, fields = assemble(circuit, Shape()), circuit.parameters.model_fields
+    net = assembly.net
+    parameters = [
+        (name, f"{field.default:g}", "{:g} to {:g}".format(*circuit.parameters.bounds(name)), field.description)
+        for name, field in fields.items()
+    ]
+    sites = [(name, site.kind, ", ".join(site.effects), site.cuts) for name, site in net.sites.items()]
+    variables = [(name, ", ".join(own.dims), own.moment, own.meaning) for name, own in assembly.recordable.items()]
+    equations = []
+    for task in assembly.tasks:
+        part = net.parts[task.owner]
+        code = task.code
+        if task.kind == "pathway" and isinstance(part, Synapses):
+            code = part.on_pre[task.name]
+        elif task.kind == "summed":
+            code = next(
+                line for line in part.model.splitlines() if line.startswith(task.name) and not DECLARATION.match(line)
+            )
+        if code and not task.switch:
+            equations.append(f"  {task.owner}\n{textwrap.indent(textwrap.dedent(code).strip(), '    ')}")
+    return "\n\n".join(
+        [
+            f"{circuit.name}: {circuit.__doc__}",
+            "Parameters\n" + _table(["name", "default", "range", "meaning"], parameters),
+            "Lesion sites\n" + _table(["site", "kind", "effects", "cuts"], sites),
+            "Recordable variables\n" + _table(["name", "per", "read per trial at", "meaning"], variables),
+            "Equations, in their order within a step, for two stimuli and two responses\n" + "\n".join(equations),
+        ]
+    )
+
+
+def _timing(kind: TrialType) -> str:
+    spans = []
+    for name, trace in kind.intensities:
+        on = [step for step, level in enumerate(trace, 1) if level]
+        spans.append(f"{name} {on[0]}-{on[-1]}" + f" at {max(trace):g}" * (max(trace) != 1) if on else f"{name} off")
+    return f"{', '.join(spans)}; response {kind.response_step}; outcome {kind.outcome_step}; of {kind.steps}"
+
+
+def _design(source: Source) -> str:
+    (study,) = prepare(source).studies
+    design = study.design
+    circuit = textwrap.indent(textwrap.fill(_pairs(design.circuit.model_dump(exclude_none=True)), 100), "  ")
+    outcomes = [
+        (name, o.kind or name, o.magnitude, o.omission, o.delay) for name, o in design.outcomes.items() if not o.mix
+    ]
+    mixes = "".join(f"\n  {name}: a mix of {_pairs(o.mix)}" for name, o in design.outcomes.items() if o.mix)
+    sections = [
+        "\n".join(filter(None, [design.title, design.description and textwrap.fill(design.description, 100)])),
+        f"Circuit\n{circuit}",
+        f"Seed\n  {design.seed}",
+        "Outcomes\n" + _table(["name", "kind", "magnitude", "omission", "delay"], outcomes) + mixes,
+    ]
+    for cohort in (cohort for cohort in study.cohorts if not cohort.variant):
+        rows, notes = (
+            [],
+            cohort.group.model_dump(include={"factors", "parameters", "counterbalance"}, exclude_defaults=True),
+        )
+        for stage in cohort.stages:
+            for trial, index in zip(stage.phase.trials, stage.types, strict=True):
+                kind = cohort.types[index]
+                rows.append(
+                    (stage.name, trial.count * stage.phase.sessions, kind.name, ", ".join(kind.offered), _timing(kind))
+                )
+            shown = {"order", "sessions", "criterion", "parameters", "devalue", "retention"}
+            notes |= (
+                {f"phase {stage.name}": own}
+                if (own := stage.phase.model_dump(include=shown, exclude_defaults=True))
+                else {}
+            )
+        for number, lesion in enumerate(cohort.group.lesions, 1):
+            notes[f"lesion {number}"] = lesion.model_dump(exclude_none=True, by_alias=True)
+        lines = [f"Group {cohort.name}: {cohort.group.subjects} subjects, stream {cohort.group.stream}"]
+        lines.append(_table(["phase", "trials", "trial type", "on offer", "steps"], rows))
+        lines += [f"  {key}: {_pairs(value) if isinstance(value, dict) else value}" for key, value in notes.items()]
+        sections.append("\n".join(lines))
+    sections += [f"Record\n  {_pairs(record.model_dump(exclude_none=True))}" for record in design.record]
+    return "\n\n".join(filter(None, sections))

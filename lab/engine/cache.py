@@ -1,0 +1,106 @@
+"""Compiled networks, kept between runs. An entry is checked before use, and rebuilt if anything is amiss."""
+
+import functools
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from expectancy.core import streams
+from expectancy.core.errors import EngineError
+from expectancy.core.spec import Spec
+from expectancy.engine.processes import CHILD, Processes
+
+PROGRAM = "main.exe" if os.name == "nt" else "main"
+
+
+def cache_folder() -> Path:
+    """Where binaries are kept. It is safe to delete between runs."""
+    return Path(os.environ.get("EXPECTANCY_CACHE") or user_cache_path("expectancy")).resolve()
+
+
+def find_compiler() -> list[str] | None:
+    """The command of a working C++ compiler: `CXX` if that is set, else g++, c++ or clang++."""
+    commands = [shlex.split(os.environ["CXX"])] if os.environ.get("CXX") else [["g++"], ["c++"], ["clang++"]]
+    found = [[path, *flags] for name, *flags in commands if (path := shutil.which(name))]
+    tuned = ([*command, *tuning] for command in found for tuning in (["-march=native"], []))
+    return next((command for command in tuned if _compiler_version(*command)), None)
+
+
+@functools.cache
+def _compiler_version(*command: str) -> bytes:
+    """The compiler's own macros. They name its version and the processor's features, which differ across a cluster."""
+    answer = subprocess.run([*command, "-dM", "-E", "-x", "c++", "-"], input=b"", capture_output=True, check=False)
+    return b"" if answer.returncode else b"".join(sorted(answer.stdout.splitlines()))
+
+
+@functools.cache
+def _engine_version() -> bytes:
+    """All that decides how a specification becomes a binary, short of the compiler."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return sources + f"{streams.CPP} {version('brian2')} {platform.machine()} {os.name} {platform.libc_ver()}".encode()
+
+
+def _checksum(entry: Path) -> bytes:
+    digest = hashlib.sha256(entry.name.partition(".")[0].encode())
+    for path in [entry / PROGRAM, *sorted((entry / "static_arrays").iterdir())]:
+        digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest().encode()
+
+
+def _sound(entry: Path) -> bool:
+    try:
+        return os.access(entry / PROGRAM, os.X_OK) and (entry / "checksum").read_bytes() == _checksum(entry)
+    except OSError:
+        return False
+
+
+def binary(
+    spec: Spec, subjects: int, compiler: list[str], processes: Processes, building: Callable[[], object]
+) -> Path:
+    """The program that simulates `subjects` subjects of `spec`. Calls `building` first if it has to be built."""
+    text = spec.model_dump_json().encode()
+    key = hashlib.sha256(text + f"{subjects} {compiler}".encode() + _compiler_version(*compiler) + _engine_version())
+    entry = cache_folder() / key.hexdigest()[:24]
+    if _sound(entry):
+        return entry / PROGRAM
+    building()
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_suffix(".lock")):
+            if not _sound(entry):  # another process may have built it while we waited
+                _build(entry, text, [str(subjects), *compiler], processes)
+    except OSError as error:
+        raise EngineError(
+            f"cannot use the cache {entry.parent}: {error.strerror}. Set EXPECTANCY_CACHE to a writable folder."
+        ) from None
+    return entry / PROGRAM
+
+
+def _build(entry: Path, spec: bytes, arguments: list[str], processes: Processes) -> None:
+    for stale in entry.parent.glob(f"{entry.name}.building*"):  # left by a process that was killed
+        shutil.rmtree(stale, ignore_errors=True)
+    work = entry.with_suffix(f".building{os.getpid()}")
+    project = work / entry.name
+    project.mkdir(parents=True)
+    try:
+        (project / "spec.json").write_bytes(spec)
+        what = "compiling the network (the numpy target needs no compiler)"
+        processes.run(what, [*CHILD, "compile", project, *arguments], project)
+        for path in project.iterdir():
+            if path.name not in (PROGRAM, "static_arrays", "hot.cpp"):
+                path.rename(work / path.name)
+        (project / "checksum").write_bytes(_checksum(project))
+        if entry.exists():
+            entry.rename(work / "damaged")
+        project.rename(entry)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)

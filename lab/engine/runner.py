@@ -1,0 +1,119 @@
+"""Runs tiles on all cores: as a cached standalone binary or, with no compiler, on Brian2's numpy target."""
+
+import math
+import os
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, Protocol
+
+from expectancy.core.errors import EngineError, InputError, unknown
+from expectancy.core.spec import Spec
+from expectancy.engine import cache
+from expectancy.engine.processes import CHILD, Processes
+from expectancy.engine.tile import Columns, Tile, read_outputs
+
+TARGETS = ("auto", "cpp", "numpy")
+COMPILED_TILE = 128  # subjects. One size serves every run, so that a change in their number needs no build.
+NUMPY_TILE = 2048  # at most. NumPy's cost per call makes large tiles faster.
+NUMPY_TRIALS = 5_000_000  # at most, in one tile; this bounds its memory
+
+
+class Work(Protocol):
+    """One tile's input, and the use of its output."""
+
+    @property
+    def trials(self) -> int:
+        """Its share of the progress bar."""
+
+    def tile(self) -> Tile:
+        """Make the input."""
+
+    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
+        """Use the monitors' columns."""
+
+
+class Engine:
+    """A choice of target and number of processes."""
+
+    def __init__(self, target: str = "auto", jobs: int | None = None, progress: bool | None = None) -> None:
+        if target not in TARGETS:
+            raise unknown("target", "target", target, TARGETS)
+        if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
+            raise InputError(f"jobs: should be a whole number of at least 1, but is {jobs!r}.")
+        self.compiler = None if target == "numpy" else cache.find_compiler()
+        if target == "cpp" and not self.compiler:
+            raise InputError("target: 'cpp' needs a C++ compiler, and none was found. Install g++, or set CXX.")
+        self.target = "cpp" if self.compiler else "numpy"
+        self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+        self.progress = progress
+
+    def tile_size(self, subjects: int, trials: int) -> int:
+        """How many of `subjects` subjects, with up to `trials` trials each, go in one tile."""
+        if self.compiler:
+            return COMPILED_TILE
+        tiles = max(
+            min(self.jobs, math.ceil(subjects / 256)), math.ceil(subjects / min(NUMPY_TILE, NUMPY_TRIALS // trials))
+        )
+        return math.ceil(subjects / tiles)
+
+    def run(self, spec: Spec, subjects: int, works: Sequence[Work]) -> None:
+        """Run every tile, or raise. No process outlives the call."""
+        bar = _progress_bar(sum(work.trials for work in works), self.progress)
+        lock = threading.Lock()
+
+        def advance(trials: int) -> None:
+            with lock:
+                bar.update(trials)
+
+        with bar, ThreadPoolExecutor(self.jobs) as pool, Processes() as processes:
+            program = None
+            if self.compiler:
+                program = cache.binary(
+                    spec, subjects, self.compiler, processes, lambda: bar.set_description("compiling")
+                )
+                bar.set_description("simulating")
+            try:
+                futures = [pool.submit(_run_tile, spec, subjects, work, program, processes, advance) for work in works]
+                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                    future.result()
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _progress_bar(trials: int, shown: bool | None) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # in a notebook without ipywidgets, a text bar will do
+        from tqdm.auto import tqdm
+    shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
+    return tqdm(total=trials, desc="simulating", unit=" trials", unit_scale=True, leave=False, disable=not shown)
+
+
+def _run_tile(
+    spec: Spec, subjects: int, work: Work, program: Path | None, processes: Processes, advance: Callable[[int], None]
+) -> None:
+    counted = 0
+
+    def count(trials: int) -> None:
+        nonlocal counted
+        advance(trials - counted)
+        counted = trials
+
+    try:
+        with tempfile.TemporaryDirectory(prefix="expectancy-") as path:
+            folder = Path(path)
+            work.tile().write(folder, spec)
+            if program:
+                processes.run("the simulation", [program, "--results_dir", f"{folder}{os.sep}"], program.parent)
+            else:
+                (folder / "spec.json").write_bytes(spec.model_dump_json().encode())
+                command = [*CHILD, "run", path, str(subjects)]
+                processes.run("the simulation", command, folder, lambda line: count(min(int(line), work.trials)))
+            outputs = read_outputs(folder, spec)
+    except OSError as error:
+        raise EngineError(f"the simulation could not run: {error}. No result was kept.") from None
+    work.take(outputs)
+    count(work.trials)

@@ -1,0 +1,124 @@
+"""Joins the C++ that Brian2 generates into one file, which compiles several times faster than the pieces.
+
+This is the only module that knows the layout of a `cpp_standalone` project. The code objects stay as Brian2 wrote
+them. Around them go the tables, the skipping of idle tasks, and the writing of the monitors.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from brian2.codegen.generators.cpp_generator import c_data_type
+
+from expectancy.core import streams
+from expectancy.core.spec import Spec
+from expectancy.engine.network import Live
+from expectancy.engine.tile import SWITCHES
+
+PRELUDE = r"""
+static inline double maximum(double a, double b) { return a > b ? a : b; }
+
+static void require(bool fine, const std::string& name) {
+    if (!fine) { std::perror(name.c_str()); std::_Exit(3); }
+}
+static void* load(const std::string& name) {
+    FILE* file = std::fopen((brian::results_dir + name).c_str(), "rb");
+    require(file && !std::fseek(file, 0, SEEK_END), name);
+    const size_t size = std::ftell(file);
+    void* data = std::malloc(size + 1);
+    std::rewind(file);
+    require(data && std::fread(data, 1, size, file) == size && !std::fclose(file), name);
+    return data;
+}
+static void save(const std::string& name, const void* data, size_t size) {
+    FILE* file = std::fopen((brian::results_dir + name).c_str(), "wb");
+    require(file && std::fwrite(data, 1, size, file) == size && !std::fclose(file), name);
+}
+static bool finished = false;
+"""
+
+
+def add_hooks(device: Any) -> None:
+    """Have Brian2's `main` load the tables first, and write the monitors (and nothing else) last."""
+    device.insert_code("before_start", "load_tables();")
+    device.insert_code("before_end", "save_monitors_and_exit();")
+
+
+def write(project: Path, device: Any, spec: Spec, live: Live, subjects: int) -> list[list[str]]:
+    """Write the joined sources, and return each with its compiler flags."""
+    sources = {path.stem: path.read_text() for path in sorted((project / "code_objects").glob("*.cpp"))}
+    includes = dict.fromkeys(re.findall(r'^#include\s*(?:<.*>|"(?!code_objects).*")', "".join(sources.values()), re.M))
+    lines = [*includes, "#include <cstdio>", "#include <cstdlib>", streams.CPP, PRELUDE, *_tables(spec)]
+
+    def fired(event: tuple[str, str]) -> str:
+        space = live.parts[event[0]].variables[f"_{event[1]}space"]
+        return f"brian::{device.get_array_name(space)}[{space.size - 1}]"  # the count of events comes last
+
+    conditions, endings, dense = {}, {}, set()
+    for task, doer in zip(spec.tasks, live.doers, strict=True):
+        needs = [fired(event) for event in task.only_on]
+        needs += [f"table_{SWITCHES}({spec.switches.index(task.switch)})"] if task.switch else []
+        for code_object in doer._code_objects:
+            conditions[code_object.name] = " && ".join(needs)
+            if task.kind in ("run_regularly", "summed"):
+                dense.add(code_object.name)
+            if task.kind == "threshold" and (task.owner, task.name) == spec.busy:
+                endings[code_object.name] = f"if (!{fired(spec.busy)}) finished = Network::_globally_stopped = true;"
+    for name, source in sources.items():
+        function = f"_{name}" if name.startswith(("before_run_", "after_run_")) else f"_run_{name}"
+        body = re.sub(r"^#include.*", "", source, flags=re.M)
+        body = _subjects_innermost(body, subjects) if name in dense else body
+        lines += [f"namespace in_{name} {{", body, "}"]
+        call = f"in_{name}::{function}(); {endings.get(name, '')}"
+        lines.append(f"void {function}() {{ if ({conditions.get(name) or 'true'}) {{ {call} }} }}")
+    lines += _saving(device, live.outputs(spec))
+    lines += ["#define clock() clock_t(0)", '#include "network.cpp"']  # Brian2 2.9 would ask for the time at every step
+    (project / "hot.cpp").write_text("\n".join(lines))
+
+    # What runs once is most of the text, and is not worth optimising.
+    hooks = "void load_tables(); void save_monitors_and_exit();"
+    rest = sorted(name for name in device.writer.source_files if not name.startswith(("code_objects", "network")))
+    (project / "cold.cpp").write_text("\n".join([hooks, *(f'#include "{name}"' for name in rest)]))
+    return [["hot.cpp", "-O2", "-ftree-vectorize", "-fno-trapping-math"], ["cold.cpp", "-O0"]]
+
+
+def _subjects_innermost(source: str, subjects: int) -> str:
+    """Split a loop over all elements in two, in the same order, so that the compiler can vectorise across subjects.
+
+    Subjects never touch each other, and a fixed index grows by one from a subject to the next.
+    """
+    fixed_index = r"(\w+_(?:link_index_\d+|synaptic_pre|synaptic_post))\[_idx\]"
+    firsts = "".join(f", {name}_first = {name}[_first]" for name in dict.fromkeys(re.findall(fixed_index, source)))
+    loops = (
+        rf"for (int _first = 0; _first < \1; _first += {subjects})\n#pragma GCC ivdep\n"
+        rf"for (int _subject = 0, _idx = _first{firsts}; _subject < {subjects}; _subject++, _idx++)"
+    )
+    source, found = re.subn(r"for\s*\(int _idx=0; _idx<([\w\[\]]+); _idx\+\+\)", loops, source)
+    return re.sub(fixed_index, r"(\1_first + _subject)", source) if found == 1 else source
+
+
+def _tables(spec: Spec) -> list[str]:
+    types = {name: c_data_type(np.dtype(dtype).type) for name, dtype in (spec.tables | {SWITCHES: "int32"}).items()}
+    lines = [
+        f"static const {kind}* data_{name};\nstatic inline {kind} table_{name}(int64_t k) {{ return data_{name}[k]; }}"
+        for name, kind in types.items()
+    ]
+    loads = [f'data_{name} = (const {kind}*) load("{name}.table");' for name, kind in types.items()]
+    return [*lines, "void load_tables() {", *loads, "}"]
+
+
+def _saving(device: Any, outputs: dict[str, Any]) -> list[str]:
+    lines = ["void save_monitors_and_exit() {", "if (!finished) std::_Exit(4);"]
+    for name, variable in outputs.items():
+        array, item = f"brian::{device.get_array_name(variable, access_data=False)}", np.dtype(variable.dtype).itemsize
+        data = f"{array}.data(), {array}.size()" if variable.dynamic else f"{array}, {variable.size}"
+        lines.append(f'save("{name}", {data} * {item});')
+    dtypes = "".join(rf"{name} {np.dtype(variable.dtype)}\n" for name, variable in outputs.items())
+    return [
+        *lines,
+        f'const char dtypes[] = "{dtypes}";',
+        'save("dtypes", dtypes, sizeof dtypes - 1);',
+        "std::_Exit(0);",
+        "}",
+    ]

@@ -1,0 +1,148 @@
+"""Checked designs, cut into tiles for the engine, and their results put together again."""
+
+import json
+import platform
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+import numpy as np
+
+from expectancy import __version__
+from expectancy.analysis.result import Result
+from expectancy.assembly import assemble
+from expectancy.circuits import Circuit
+from expectancy.engine.runner import Engine
+from expectancy.engine.tile import Columns, Tile
+from expectancy.layout import Layout
+from expectancy.logbook import Logbook
+from expectancy.protocols import driver
+from expectancy.protocols.design import CircuitChoice, Design
+from expectancy.protocols.plan import plan, shape_of
+from expectancy.protocols.tables import Batch, Tables
+from expectancy.recording import Recording, recordings
+from expectancy.sensing import check_senses
+from expectancy.settings import Settings, check_parameters
+
+
+class Study:
+    """One design within an experiment."""
+
+    def __init__(self, design: Design, circuit: Circuit) -> None:
+        check_parameters(design, circuit)
+        given = dict(circuit.parameters()) | (design.circuit.model_extra or {})  # defaults too, for an exact rerun
+        self.design = design.resolved().model_copy(update={"circuit": CircuitChoice(name=circuit.name, **given)})
+        self.cohorts = plan(self.design)
+        check_senses(self.design, self.cohorts, circuit)
+        self.layout = Layout(self.design, self.cohorts)
+        self.recordings: list[Recording] = []
+        self.settings: list[Settings] = []
+        self.logbook: Logbook
+
+
+class Experiment:
+    """Designs that run on one network. Making one checks them in full, and allocates nothing large."""
+
+    def __init__(self, designs: Sequence[Design], circuit: Circuit) -> None:
+        self.studies = [Study(design, circuit) for design in designs]
+        shape = shape_of([cohort for study in self.studies for cohort in study.cohorts])
+        self.assembly = assemble(circuit, shape)
+        for study in self.studies:
+            study.recordings = recordings(study.design, study.layout, self.assembly)
+        if probes := {recording.probe for study in self.studies for recording in study.recordings}:
+            self.assembly = assemble(circuit, shape, sorted(probes, key=repr))
+        for study in self.studies:
+            study.settings = [Settings(study.design, cohort, self.assembly) for cohort in study.cohorts]
+
+    @property
+    def subjects(self) -> int:
+        """In all designs."""
+        return sum(study.layout.height for study in self.studies)
+
+    def tiles(self, size: int) -> Iterator["Seating"]:
+        """All subjects, `size` at a time."""
+        seating = Seating(self, size)
+        for study in self.studies:
+            for settings in study.settings:
+                start, total = 0, len(settings.cohort.numbers)
+                while start < total:
+                    if seating.taken == size:
+                        yield seating
+                        seating = Seating(self, size)
+                    count = min(total - start, size - seating.taken)
+                    batch = Batch(settings.cohort, settings.timeline, slice(start, start + count))
+                    seating.rows.append((study, settings, batch, seating.taken))
+                    seating.taken, start = seating.taken + count, start + count
+        yield seating
+
+    def run(self, engine: Engine) -> list[Result]:
+        """Simulate, and return a result for each design."""
+        for study in self.studies:
+            study.logbook = Logbook(study.layout, study.cohorts, self.assembly.circuit)
+            for recording in study.recordings:
+                recording.allocate()
+        longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
+        size = engine.tile_size(self.subjects, longest)
+        engine.run(self.assembly.spec, size, list(self.tiles(size)))
+        versions = {"expectancy": __version__, "python": platform.python_version()}
+        versions |= {name: version(name) for name in ("brian2", "numpy")}
+        return [
+            Result(
+                study.logbook.dataset(study.settings),
+                {(recording.probe.variable, recording.per): recording.array() for recording in study.recordings},
+                design=json.loads(study.design.model_dump_json(by_alias=True, exclude_none=True)),
+                provenance={"versions": versions, "target": engine.target, "platform": platform.platform()},
+            )
+            for study in self.studies
+        ]
+
+
+@dataclass
+class Seating:
+    """Who sits where in one tile."""
+
+    experiment: Experiment
+    size: int
+    rows: list[tuple[Study, Settings, Batch, int]] = field(default_factory=list)  # the int is the first seat
+    taken: int = 0
+
+    @property
+    def trials(self) -> int:
+        """How many trials the tile runs, at most."""
+        return sum(len(batch.keys) * batch.cohort.length for _, _, batch, _ in self.rows)
+
+    def tile(self) -> Tile:
+        """The tile's tables."""
+        assembly = self.experiment.assembly
+        defaults = assembly.net.defaults
+        self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.net.shape, self.size, len(defaults))
+        table = [np.array(defaults, float)]
+        for study, settings, batch, _ in self.rows:
+            rows = settings.rows(batch.members)
+            for recording in study.recordings:
+                watched = np.outer(recording.watches(batch.cohort, batch.members), settings.during(*recording.phases))
+                rows[..., assembly.watch[recording.probe]][watched] = 1
+            table.append(rows.ravel())
+        switches = {switch for _, settings, _, _ in self.rows for switch in settings.switches}
+        return Tile(self._tables.arrays | {"settings": np.concatenate(table)}, switches)
+
+    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
+        """Hand each design its part of the tile's output."""
+        assembly, tables = self.experiment.assembly, self.__dict__.pop("_tables")
+        events = {name: values[self.size :] for name, values in outputs[driver.TRIAL_OVER].items()}  # less trial -1
+        longest = max(batch.cohort.length for _, _, batch, _ in self.rows)
+        cells = events.pop("i").astype(np.intp) * longest + events.pop("position")
+        log = {}
+        for name, values in events.items():
+            log[name] = np.full((self.taken, longest), np.nan if values.dtype.kind == "f" else -1, values.dtype)
+            log[name].reshape(-1)[cells] = values
+        for (study, _, batch, first), order, offset in zip(
+            self.rows, tables.schedules, tables.first_delivery, strict=True
+        ):
+            own = {name: values[first : first + len(order), : batch.cohort.length] for name, values in log.items()}
+            own["delivery"] = np.maximum(own["delivery"] - offset, -1)
+            study.logbook.take(batch.cohort, batch.members, own, order, assembly.net.shape.responses)
+            for recording in study.recordings:
+                recording.take(
+                    outputs[assembly.samples[recording.probe]], self.size, first, batch.cohort, batch.members
+                )

@@ -1,0 +1,51 @@
+"""Where each cohort's subjects, trials and names go in a result.
+
+A result has a row per subject, group after group, and a column per trial, phase after phase. A phase is as wide as
+its longest version in any group.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expectancy.protocols.design import Design
+from expectancy.protocols.plan import Cohort, phase_widths
+
+
+class Layout:
+    """The axes of one design's result."""
+
+    def __init__(self, design: Design, cohorts: list[Cohort]) -> None:
+        self.design = design
+        self.phases = phase_widths(design)
+        *starts, self.width = accumulate(self.phases.values(), initial=0)
+        self.first_column = dict(zip(self.phases, starts, strict=True))
+        *starts, self.height = accumulate((group.subjects or 0 for group in design.groups.values()), initial=0)
+        self.first_row = dict(zip(design.groups, starts, strict=True))
+        self.labels: dict[str, Sequence[str]] = {
+            dim: list(dict.fromkeys(name for cohort in cohorts for name in cohort.labels[dim]))
+            for dim in cohorts[0].labels
+        }
+
+    def rows(self, cohort: Cohort, members: slice = slice(None)) -> NDArray[np.int64]:
+        """The rows of a cohort's subjects."""
+        return self.first_row[cohort.name] + cohort.numbers[members] - 1
+
+    def columns(self, phase: str) -> NDArray[np.int64]:
+        """The columns of a phase."""
+        return self.first_column[phase] + np.arange(self.phases[phase])
+
+    def column_at(self, cohort: Cohort) -> NDArray[np.int64]:
+        """The column for each position in a cohort's course."""
+        return np.concatenate([self.columns(stage.name)[: stage.phase.length] for stage in cohort.stages])
+
+    def trial_labels(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each column's phase, by index, and its trial number within that phase."""
+        widths = list(self.phases.values())
+        return np.repeat(np.arange(len(widths)), widths), np.concatenate([np.arange(1, width + 1) for width in widths])
+
+    def codes(self, dim: str, names: Sequence[str]) -> NDArray[np.int64]:
+        """The result's index for each of a cohort's names, and then -1, so that a cohort's -1 stays -1."""
+        return np.array([*map(self.labels[dim].index, names), -1])

@@ -1,0 +1,119 @@
+"""Gathers the driver's log of every trial into the arrays of a result. docs/results.md describes the format."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from expectancy.circuits import Circuit
+from expectancy.core.errors import EngineError
+from expectancy.engine.tile import Columns
+from expectancy.layout import Layout
+from expectancy.protocols.plan import Cohort
+from expectancy.protocols.trials import TrialType
+from expectancy.settings import Settings
+
+IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
+
+
+def _describe(kind: TrialType) -> tuple[Any, ...]:
+    return kind.name, kind.stimulus, kind.context or "", kind.probe, kind.forced is not None, kind.retention
+
+
+def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
+    """`correct` by trial type and response. The last column is for no response."""
+    table = np.full((len(cohort.types), responses + 1), IMPOSSIBLE, np.int8)
+    for row, kind in zip(table, cohort.types, strict=True):
+        row[[cohort.responses.index(response) for response in kind.offered]] = 0
+        for response, _ in kind.payoffs:
+            row[-1 if response is None else cohort.responses.index(response)] = -1 if response is None else 1
+    return table
+
+
+class Logbook:
+    """A design's trials, as (subject, trial) arrays. Trials that were not run hold -1 or NaN."""
+
+    def __init__(self, layout: Layout, cohorts: list[Cohort], circuit: Circuit) -> None:
+        self.layout, self.circuit = layout, circuit
+        types: dict[tuple[Any, ...], int] = {}
+        deliveries: dict[tuple[str, float], int] = {}
+        self._type_codes, self._delivery_codes = {}, {}
+        for cohort in cohorts:
+            self._type_codes[cohort] = [types.setdefault(_describe(kind), len(types)) for kind in cohort.types]
+            paid = [(turn.outcome, turn.magnitude * sum(turn.trace)) for turn in cohort.deliveries]
+            self._delivery_codes[cohort] = [deliveries.setdefault(turn, len(deliveries)) for turn in paid]
+        self.types, self.deliveries = list(types), list(deliveries)
+        sizes = {
+            "trial_type": len(types),
+            "response": len(layout.labels["response"]),
+            "correct": 2,
+            "delivery": len(deliveries),
+            "route": len(circuit.routes),
+        }
+        shape = layout.height, layout.width
+        self.arrays = {name: np.full(shape, -1, np.min_scalar_type(-size - 1)) for name, size in sizes.items()}
+        self.arrays["cr"] = np.full(shape, np.nan, np.float32)
+
+    def take(self, cohort: Cohort, members: slice, log: Columns, order: NDArray[np.int32], responses: int) -> None:
+        """File some subjects' `log`: arrays of (subjects, positions), with delivery -1 where skipped."""
+
+        def recode(name: str, codes: Any, values: NDArray[Any]) -> NDArray[Any]:
+            return np.asarray(codes, self.arrays[name].dtype).take(values)
+
+        columns = {
+            "trial_type": recode("trial_type", self._type_codes[cohort], order),
+            "response": recode("response", self.layout.codes("response", cohort.responses), log["response"]),
+            "correct": _correctness(cohort, responses).take(
+                order * (responses + 1) + log["response"] % (responses + 1)
+            ),
+            "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
+            "route": log["control"],
+            "cr": log["conditioned"],
+        }
+        skipped = log["delivery"] < 0
+        columns["trial_type"][skipped] = columns["correct"][skipped] = -1
+        if (columns["correct"] == IMPOSSIBLE).any():
+            raise EngineError(
+                f"{self.circuit.name} made no response, or one that was not on offer. No result was kept."
+            )
+        rows = self.layout.rows(cohort, members)
+        for stage in cohort.stages:
+            if skipped[:, stage.start : stage.start + 1 if stage.phase.criterion else stage.stop].any():
+                raise EngineError("the simulation left out trials. No result was kept.")
+            first = self.layout.first_column[stage.name]
+            for name, values in columns.items():
+                self.arrays[name][rows, first : first + stage.phase.length] = values[:, stage.start : stage.stop]
+
+    def dataset(self, settings: list[Settings]) -> xr.Dataset:
+        """The finished log, with the tables that explain its codes."""
+        layout = self.layout
+        about = {name: np.zeros(layout.height, np.int32) for name in ("group", "number", "variant")}
+        drawn: dict[tuple[str, str], NDArray[np.float64]] = {}
+        for own in settings:
+            cohort, rows = own.cohort, layout.rows(own.cohort)
+            about["group"][rows] = list(layout.design.groups).index(cohort.name)
+            about["number"][rows], about["variant"][rows] = cohort.numbers, cohort.variant
+            for key, values in own.drawn.items():
+                drawn.setdefault(key, np.full(layout.height, np.nan))[rows] = values
+
+        def table(dim: str, names: list[str], entries: list[Any]) -> dict[str, Any]:
+            return {f"{dim}_{name}": (dim, [entry[k] for entry in entries]) for k, name in enumerate(names) if entries}
+
+        phase, number = layout.trial_labels()
+        names = {
+            "group": list(layout.design.groups),
+            "phase": list(layout.phases),
+            "response": list(layout.labels["response"]),
+            "route": list(self.circuit.routes),
+        }
+        variables: dict[str, Any] = {name: (("subject", "trial"), values) for name, values in self.arrays.items()}
+        variables |= {f"subject_{name}": ("subject", values) for name, values in about.items()}
+        variables |= {"trial_phase": ("trial", phase), "trial_number": ("trial", number)}
+        variables |= {f"{name}_name": (f"{name}s", np.array(labels, "U")) for name, labels in names.items()}
+        variables |= table("type", ["name", "stimulus", "context", "probe", "forced", "retention"], self.types)
+        variables |= table("payment", ["outcome", "reward"], self.deliveries)
+        variables |= table("draw", ["parameter", "phase"], list(drawn))
+        if drawn:
+            variables["drawn"] = ("draw", "subject"), list(drawn.values())
+        return xr.Dataset(variables)

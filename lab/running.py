@@ -1,0 +1,73 @@
+"""`run`: a design in, a result out."""
+
+from os import PathLike
+from typing import Any
+
+from expectancy.analysis.folders import publishing
+from expectancy.analysis.result import Result
+from expectancy.assembly import find_circuit
+from expectancy.circuits import Circuit
+from expectancy.engine.runner import Engine
+from expectancy.experiment import Experiment
+from expectancy.protocols.design import Design
+from expectancy.protocols.files import Source, load_design, naming
+
+AnyCircuit = str | type[Circuit] | None
+
+
+def run(
+    design: Source,
+    *,
+    subjects: int | None = None,
+    seed: int | None = None,
+    circuit: AnyCircuit = None,
+    out: str | PathLike[str] | None = None,
+    csv: bool = True,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    target: str = "auto",
+    progress: bool | None = None,
+) -> Result:
+    """Simulate a design: a `Design`, a TOML file, a bundled design's name, or a dictionary such as `result.design`.
+
+    `subjects` (per group), `seed` and `circuit` replace the design's own. With `out`, that folder gets `result.nc`,
+    figures, `report.html` and, if `csv`, `trials.csv`. `jobs` (all cores by default) and `target` ("cpp", "numpy" or
+    "auto") change the speed and never the result. The progress bar shows in terminals and notebooks, unless `progress` says.
+    """
+    engine = Engine(target, jobs, progress)
+    experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)
+    with publishing(out, overwrite) as folder:
+        (result,) = experiment.run(engine)
+        if folder:
+            result.write_files(folder, csv=csv)
+    return result
+
+
+def network(design: Source, *, subjects: int | None = None, seed: int | None = None, circuit: AnyCircuit = None) -> Any:
+    """The design as a live `brian2.Network` in this process, to inspect or to run with monitors of your own.
+
+    Element `k` of subject `s` has index `k * subjects + s`. A step lasts `network["driver"].dt`.
+    """
+    from expectancy.engine.network import build
+
+    experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)
+    (seating,) = experiment.tiles(experiment.subjects)
+    return build(experiment.assembly.spec, experiment.subjects, seating.tile().tables, target="numpy").network
+
+
+def prepare(
+    source: Source, *, subjects: int | None = None, seed: int | None = None, circuit: AnyCircuit = None
+) -> Experiment:
+    """Read a design, and check it against its circuit."""
+    design, chosen = override(load_design(source), subjects, seed), find_circuit(circuit) if circuit else None
+    with naming(source):
+        return Experiment([design], chosen or find_circuit(design.circuit.name))
+
+
+def override(design: Design, subjects: int | None, seed: int | None) -> Design:
+    """`design` with another size for all its groups, or another seed."""
+    if subjects is not None:
+        design = design.replace(subjects=subjects)
+        groups = {name: group.model_copy(update={"subjects": design.subjects}) for name, group in design.groups.items()}
+        design = design.replace(groups=groups)
+    return design if seed is None else design.replace(seed=seed)

@@ -1,0 +1,42 @@
+"""Refuses designs that a circuit cannot sense. Run anyway, they would give a null result that looks like a finding."""
+
+from expectancy.circuits import Circuit
+from expectancy.core.errors import InputError
+from expectancy.protocols.design import Design
+from expectancy.protocols.plan import Cohort
+
+
+def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> None:
+    """Raise if something that the design varies would never reach `circuit`."""
+    senses, (low, high) = circuit.senses, circuit.senses.magnitudes
+    deliveries = [delivery for cohort in cohorts for delivery in cohort.deliveries]
+    for delivery in deliveries:
+        for reward in {delivery.magnitude * share for share in delivery.trace if share}:
+            if not low <= reward <= high:
+                place = f"outcomes.{delivery.outcome}" if reward == delivery.magnitude else "reward_trace"
+                raise InputError(
+                    f"{place}: a magnitude of {reward:g} is outside the {low:g} to {high:g} that {circuit.name} can "
+                    "sense. Scale all magnitudes into that range."
+                )
+    for cohort in cohorts:
+        for stage in cohort.stages:
+            place = f"groups.{cohort.name}.phases.{stage.name}"
+            if not senses.devaluation and any(drive != 1 for drive in stage.drives.values()):
+                raise InputError(f"{place}.devalue: {circuit.name} cannot sense devaluation.")
+            if not senses.retention and any(cohort.types[k].retention for k in stage.types):
+                raise InputError(f"{place}: {circuit.name} cannot sense a retention delay.")
+    if not senses.kinds:
+        _check_kinds(design, {delivery.outcome for delivery in deliveries}, circuit)
+
+
+def _check_kinds(design: Design, used: set[str], circuit: Circuit) -> None:
+    first: dict[tuple[float, ...], tuple[str, str]] = {}
+    for name, outcome in design.outcomes.items():
+        if name in used:
+            kind = outcome.kind or name
+            other, other_kind = first.setdefault((outcome.magnitude, outcome.omission, outcome.delay), (name, kind))
+            if other_kind != kind:
+                raise InputError(
+                    f"outcomes.{name}: it differs from {other!r} only in kind, which {circuit.name} cannot sense. "
+                    "Vary the magnitude, omission or delay or, if they are to be alike, give both the same `kind`."
+                )

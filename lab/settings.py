@@ -1,0 +1,114 @@
+"""Fills the settings table: a cohort's parameters, lesions and drives, for each epoch and pattern of its timeline."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expectancy.assembly import Assembly
+from expectancy.circuits import Circuit
+from expectancy.core.errors import InputError, unknown
+from expectancy.core.model import FieldError
+from expectancy.core.sites import EFFECTS
+from expectancy.core.streams import draw_number, uniform
+from expectancy.protocols.design import Design, Lesion, Spread
+from expectancy.protocols.plan import Cohort
+from expectancy.protocols.timeline import timeline
+
+Values = Mapping[str, float | Spread]
+
+
+def check_parameters(design: Design, circuit: Circuit) -> None:
+    """Raise if the design names a parameter that the circuit lacks, or a value outside its range."""
+    places: dict[str, Values] = {"circuit": design.circuit.model_extra or {}}
+    for name, group in design.groups.items():
+        places[f"groups.{name}.parameters"] = group.parameters
+        places |= {f"groups.{name}.phases.{key}.parameters": phase.parameters for key, phase in group.phases.items()}
+    for place, values in places.items():
+        for name, value in values.items():
+            if name not in circuit.parameters.model_fields:
+                raise unknown(place, f"parameter of {circuit.name}", name, circuit.parameters.model_fields)
+            numbers = (
+                value.model_dump(exclude={"sd"}, exclude_none=True).values() if isinstance(value, Spread) else [value]
+            )
+            try:
+                for number in numbers:
+                    circuit.parameters(**{name: number})
+            except FieldError as error:
+                raise InputError(f"{place}.{error}") from None
+
+
+def draw_parameter(name: str, spread: Spread, circuit: Circuit, keys: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Each subject's own value. A subject has the same quantile wherever this parameter is drawn."""
+    quantile = uniform(keys, -1, draw_number(name))
+    if spread.low is not None and spread.high is not None:
+        return spread.low + quantile * (spread.high - spread.low)
+    from scipy.special import ndtr, ndtri
+
+    assert spread.mean is not None and spread.sd is not None
+    bounds = circuit.parameters.bounds(name)
+    low, high = ndtr((np.array(bounds) - spread.mean) / spread.sd)
+    return np.clip(spread.mean + spread.sd * ndtri(low + quantile * (high - low)), *bounds)
+
+
+class Settings:
+    """The rows of one cohort."""
+
+    def __init__(self, design: Design, cohort: Cohort, assembly: Assembly) -> None:
+        self.cohort, self.assembly = cohort, assembly
+        self.timeline = timeline(cohort, assembly.net.shape.steps)
+        self.switches = {"criterion"} if any(stage.phase.criterion for stage in cohort.stages) else set()
+        self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
+        self.shared = np.tile(assembly.net.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
+        for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):
+            values = (design.circuit.model_extra or {}) | cohort.group.parameters | epoch.stage.phase.parameters
+            for name, value in values.items():
+                if isinstance(value, Spread):
+                    self.drawn[name, epoch.stage.name] = draw_parameter(name, value, assembly.circuit, cohort.keys)
+                else:
+                    rows[:, assembly.net.parameters[name]] = value
+            if assembly.drives:
+                rows[:, assembly.drives][:, : len(cohort.kinds)] = [epoch.stage.drives.get(k, 1) for k in cohort.kinds]
+        for number, lesion in enumerate(cohort.group.lesions):
+            self._lesion(f"groups.{cohort.name}.lesions[{number + 1}]", number, lesion)
+
+    def rows(self, members: slice) -> NDArray[np.float64]:
+        """The rows of some subjects: (subjects, epochs, patterns, columns)."""
+        rows = np.tile(self.shared, (len(self.cohort.keys[members]), 1, 1, 1))
+        for (name, phase), values in self.drawn.items():
+            rows[:, self.during(phase), :, self.assembly.net.parameters[name]] = values[members, None]
+        return rows
+
+    def during(self, *phases: str) -> NDArray[np.bool_]:
+        """Which epochs lie in these phases."""
+        return np.array([epoch.stage.name in phases for epoch in self.timeline.epochs])
+
+    def _lesion(self, place: str, number: int, lesion: Lesion) -> None:
+        sites = self.assembly.net.sites
+        if lesion.site not in sites:
+            raise unknown(f"{place}.site", f"lesion site of {self.assembly.circuit.name}", lesion.site, sites)
+        site = sites[lesion.site]
+        if lesion.effect not in site.effects:
+            able = ", ".join(name for name, other in sites.items() if lesion.effect in other.effects)
+            raise InputError(
+                f"{place}.effect: {lesion.effect!r} does not apply to {lesion.site!r}. It applies to: {able}."
+            )
+        column = "wipes" if lesion.effect == "erase" and lesion.strength == 1 else EFFECTS[lesion.effect]
+        target = self.shared[..., site.columns[column]]
+        if lesion.unit:
+            units = [unit for dim in site.dims for unit in self.cohort.labels.get(dim, self.assembly.net.axes[dim])]
+            if lesion.unit not in units:
+                raise unknown(f"{place}.unit", f"unit of {lesion.site}", lesion.unit, units)
+            target = target[..., units.index(lesion.unit), None]
+        in_epoch = [number in epoch.lesions for epoch in self.timeline.epochs]
+        holds = np.outer(in_epoch, [number in pattern for pattern in self.timeline.patterns])
+        match column:
+            case "gain" | "kept":
+                target[holds] *= 1 - lesion.strength
+            case "wipes":
+                target[holds] += 1
+            case "shift":
+                target[holds] += lesion.strength if lesion.effect == "excite" else -lesion.strength
+            case "noise":  # independent sources add in variance
+                target[holds] = np.hypot(target[holds], lesion.strength)
+        self.switches.add(lesion.site)

@@ -1,0 +1,370 @@
+"""An experiment as data: groups, phases, trials, outcomes, lesions and recordings.
+
+Each class is a table of a design file, and each field a key. docs/designs.md describes them.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from expectancy.core.errors import InputError, unknown
+from expectancy.core.limits import LIMITS
+from expectancy.core.model import Model, Number, Whole
+from expectancy.protocols import notation
+
+NOTHING = "none"  # the outcome that pays nothing
+RAW = "reward"  # the outcome of a trial that gives only a reward trace
+# Of the tables of trials and scores, to which each factor adds one.
+COLUMNS = {"group", "subject", "phase", "trial", "stimulus", "response", "correct", "outcome", "reward", "trial_type"}
+COLUMNS |= {"cr", "route", "session", "probe", "forced", "retention", "context", "counterbalance", "simulation"}
+COLUMNS |= {"stream", "measure", "block", "value", "reached"}
+
+
+def _label(text: str) -> str:
+    if not text.strip() or len(text) > 200 or any(ord(mark) < 32 for mark in text):
+        raise ValueError(f"{text!r:.60} is no usable name: it needs 1 to 200 characters, and no control character")
+    return text
+
+
+def _name(text: str) -> str:
+    if set(text) & set(notation.RESERVED) or text != text.strip():
+        raise ValueError(f"the name {text!r} has spaces around it, or one of the marks {notation.RESERVED}")
+    return text
+
+
+def _listed(value: Any) -> Any:
+    """A lone value stands for a list of one."""
+    if isinstance(value, np.ndarray | range | tuple):
+        return np.asarray(value).tolist() if isinstance(value, np.ndarray) else list(value)
+    return value if isinstance(value, list) else [value]
+
+
+Listed = BeforeValidator(_listed)
+Label = Annotated[str, AfterValidator(_label)]
+Name = Annotated[Label, AfterValidator(_name)]  # a label that the one-line form can spell
+Names = Annotated[list[Name], Listed]
+Count = Annotated[Whole, Field(ge=1)]
+Step = Annotated[Whole, Field(ge=1, le=LIMITS["steps per trial"])]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Level = Annotated[Number, Field(ge=0, le=10)]
+Trace = Annotated[list[Level], Listed, Field(min_length=1, max_length=LIMITS["steps per trial"])]
+
+
+class Spread(Model):
+    """A parameter drawn once per subject: uniform from `low` to `high`, or normal and truncated to its range."""
+
+    low: Number | None = None
+    high: Number | None = None
+    mean: Number | None = None
+    sd: Annotated[Number, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _one_distribution(self) -> Self:
+        if set(self.model_dump(exclude_none=True)) not in ({"low", "high"}, {"mean", "sd"}):
+            raise ValueError("give either low and high, or mean and sd")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high})")
+        return self
+
+
+Value = Annotated[
+    Annotated[Number, Tag("<number>")] | Annotated[Spread, Tag("<spread>")],
+    Discriminator(lambda value: "<spread>" if isinstance(value, Mapping | Spread) else "<number>"),
+]
+
+
+class Outcome(Model):
+    """What a trial can pay. With `mix`, one of several other outcomes, drawn by their weights."""
+
+    magnitude: Number = 1.0
+    omission: Fraction = 0.0
+    delay: Annotated[Whole, Field(ge=0, le=LIMITS["steps per trial"])] = 0  # steps after the trial's reward step
+    kind: Label | None = None
+    mix: dict[Name, Annotated[Number, Field(gt=0)]] | None = Field(
+        None, min_length=1, max_length=LIMITS["outcomes in a mix"]
+    )
+
+    @model_validator(mode="after")
+    def _mix_stands_alone(self) -> Self:
+        if self.mix and (self.magnitude, self.omission, self.delay, self.kind) != (1, 0, 0, None):
+            raise ValueError("a mix takes its magnitude, omission, delay and kind from its parts")
+        return self
+
+
+class Cue(Model):
+    """When a stimulus is on, from step `onset` through step `offset`, and how strongly; or its `trace` by step."""
+
+    onset: Step = 1
+    offset: Step | None = None
+    intensity: Level = 1.0
+    trace: Trace | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.offset is not None and self.offset < self.onset:
+            raise ValueError(f"the offset ({self.offset}) comes before the onset ({self.onset})")
+        if self.trace and (self.onset, self.offset, self.intensity) != (1, None, 1):
+            raise ValueError("give either a trace, or onset, offset and intensity")
+        return self
+
+
+class Conditions(Model):
+    """Settings of a trial. A design, a group or a phase can give them for all its trials; the innermost wins."""
+
+    steps: Step | None = None
+    response_step: Step | None = None
+    reward_step: Step | None = None
+    retention: Annotated[Number, Field(ge=0)] | None = None
+    context: Name | None = None
+    responses: Annotated[Names, Field(min_length=1)] | None = None
+    withhold: bool | None = None
+    cues: dict[Name, Cue] = {}
+
+
+class Trial(Conditions):
+    """A trial type and how often it occurs: `Trial("200 red:left>rich", retention=4)`, or field by field."""
+
+    count: Count = 1
+    stimuli: Names = []
+    rewards: dict[Name, Name] = {}  # response -> the outcome that it earns
+    outcome: Name | None = None  # of a Pavlovian trial
+    forced: Name | None = None
+    probe: bool = False
+    reward_trace: Trace | None = None  # the share of the outcome's magnitude that each step delivers
+    name: Label | None = None
+
+    def __init__(self, trial: str | None = None, **fields: Any) -> None:
+        try:
+            written = {} if trial is None else notation.parse(str(trial))
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
+        if twice := [key for key in written.keys() & fields.keys() if written[key]]:
+            raise InputError(f"{twice[0]!r} is given both as a key and in {trial!r}.")
+        super().__init__(**written | fields)
+
+    @model_validator(mode="after")
+    def _pays_one_way(self) -> Self:
+        if self.rewards and self.outcome:
+            raise ValueError("a trial has rewards for responses or a Pavlovian outcome, not both")
+        if not (self.rewards or self.outcome or self.reward_trace):
+            raise ValueError("a trial needs rewards for responses, or a Pavlovian outcome")
+        if self.forced and not self.rewards:
+            raise ValueError("a Pavlovian trial cannot force a response")
+        if len(set(self.stimuli)) < len(self.stimuli):
+            raise ValueError("a stimulus is named twice in one compound")
+        return self
+
+    @property
+    def label(self) -> str:
+        """The trial type's name in results: `name`, or its notation with what sets it apart."""
+        own = self.model_dump(include={"retention", "context", "response_step", "reward_step"}, exclude_none=True)
+        notes = ["probe"] * self.probe + [f"{key} {str(value).removesuffix('.0')}" for key, value in own.items()]
+        for stimulus, cue in self.cues.items():
+            timing = cue.model_dump(exclude_defaults=True, exclude={"trace"})
+            notes += [f"{stimulus} {key} {value:g}" for key, value in timing.items()]
+        written = notation.write(self.stimuli, self.rewards, self.outcome or RAW, self.forced)
+        return self.name or written + (f" ({', '.join(notes)})" if notes else "")
+
+
+def _trials(value: Any) -> Any:
+    items = [part for item in _listed(value) for part in (notation.split(item) if isinstance(item, str) else [item])]
+    return [{"trial": item} if isinstance(item, str) else item for item in items]
+
+
+class Criterion(Model):
+    """A subject leaves the phase once `accuracy` of its last `window` free choices were correct."""
+
+    accuracy: Annotated[Number, Field(gt=0, le=1)]
+    window: Annotated[Count, Field(le=LIMITS["trials in a criterion's window"])] = 20
+    every: Annotated[Count, Field(le=LIMITS["trials per subject"])] = 1  # checked after every so many trials
+
+    @property
+    def needed(self) -> int:
+        """Correct choices within the window."""
+        return max(1, int(np.ceil(self.accuracy * self.window - 1e-9)))
+
+
+class Phase(Conditions):
+    """A stretch of training or testing: its trials, repeated for each session."""
+
+    trials: Annotated[list[Trial], BeforeValidator(_trials), Field(min_length=1)]
+    order: Literal["shuffled", "random", "fixed"] = "shuffled"
+    sessions: Count = 1
+    criterion: Criterion | None = None
+    parameters: dict[str, Value] = {}
+    devalue: dict[Name, Fraction] = {}  # outcome -> the share of its worth that is lost
+
+    def __init__(self, trials: Any = None, **fields: Any) -> None:
+        super().__init__(**fields if trials is None else fields | {"trials": trials})
+
+    @classmethod
+    def from_traces(cls, stimuli: Mapping[str, ArrayLike], reward: ArrayLike, **fields: Any) -> "Phase":
+        """A Pavlovian phase from arrays of shape (trials, steps): each stimulus's intensity, and the reward."""
+        try:
+            rewards, *arrays = (np.atleast_2d(np.asarray(array, float)) for array in (reward, *stimuli.values()))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"traces: each must be a rectangular array of numbers ({error}).") from None
+        for name, array in zip(stimuli, arrays, strict=True):
+            if array.shape != rewards.shape:
+                raise InputError(f"traces: {name!r} has shape {array.shape}, but the reward has {rewards.shape}.")
+        trials = []
+        for number, reward_trace in enumerate(rewards):
+            cues = {
+                name: {"trace": rows[number]} for name, rows in zip(stimuli, arrays, strict=True) if rows[number].any()
+            }
+            outcome = None if reward_trace.any() else NOTHING
+            trials.append({"stimuli": list(cues), "cues": cues, "outcome": outcome, "reward_trace": reward_trace})
+        return cls(trials, **{"order": "fixed", "steps": rewards.shape[1]} | fields)
+
+    @property
+    def length(self) -> int:
+        """The number of trials, which a criterion may cut short."""
+        return self.sessions * sum(trial.count for trial in self.trials)
+
+
+class Point(Model):
+    """The start of a trial."""
+
+    phase: Label
+    trial: Count = 1
+
+
+At = Annotated[Point, BeforeValidator(lambda value: {"phase": value} if isinstance(value, str) else value)]
+
+
+class Lesion(Model):
+    """A change to one site of the circuit. It holds from the start of `from` to the start of `until`."""
+
+    site: str
+    strength: Annotated[Number, Field(ge=0, le=100)] = 1.0
+    effect: Literal["silence", "erase", "noise", "excite", "inhibit"] = "silence"
+    from_: At | None = Field(None, alias="from")
+    until: At | None = None
+    during: Annotated[list[Label], Listed, Field(min_length=1)] | None = None  # phases, in place of from and until
+    trials: Annotated[list[Label], Listed, Field(min_length=1)] | None = None  # trial types or stimuli
+    steps: Annotated[list[Step], Listed, Field(min_length=1)] | None = None
+    unit: Label | None = None  # one unit of a population that has several
+
+    def __init__(self, site: str | None = None, **fields: Any) -> None:
+        super().__init__(**fields if site is None else fields | {"site": site})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.effect in ("silence", "erase") and self.strength > 1:
+            raise ValueError(f"the strength is {self.strength}, but to {self.effect} it runs from 0 to 1")
+        if self.during and (self.from_ or self.until):
+            raise ValueError("give either during, or from and until")
+        if self.effect == "erase" and (self.until or self.during or self.trials or self.steps or self.unit):
+            raise ValueError("erasing happens once, at `from`: it takes no until, during, trials, steps or unit")
+        return self
+
+
+AnyPhase = Annotated[
+    Phase, BeforeValidator(lambda value: {"trials": value} if isinstance(value, str | list) else value)
+]
+
+
+class Group(Conditions):
+    """Subjects that are treated alike."""
+
+    phases: dict[Label, AnyPhase] = {}
+    like: Label | None = None
+    subjects: Count | None = None
+    stream: Label | None = None
+    factors: dict[Label, bool | int | float | Label] = {}
+    parameters: dict[str, Value] = {}
+    lesions: Annotated[list[Lesion], Listed] = []
+    counterbalance: list[Annotated[list[Name], Field(min_length=2)]] = []
+
+    @field_validator("factors")
+    @classmethod
+    def _free_columns(cls, factors: dict[str, Any]) -> dict[str, Any]:
+        if taken := factors.keys() & COLUMNS:
+            raise ValueError(f"{min(taken)!r} is already a column of the results. Give the factor another name")
+        return factors
+
+
+class Record(Model):
+    """Variables to record, once a trial or at every step."""
+
+    variables: Annotated[list[str], Listed, Field(min_length=1)]
+    per: Literal["trial", "step"] = "trial"
+    step: Step | None = None  # when a once-a-trial recording is read
+    subjects: Annotated[list[Count], Listed, Field(min_length=1)] | None = None
+    groups: Annotated[list[Label], Listed, Field(min_length=1)] | None = None
+    phases: Annotated[list[Label], Listed, Field(min_length=1)] | None = None
+
+    def __init__(self, variables: Any = None, **fields: Any) -> None:
+        super().__init__(**fields if variables is None else fields | {"variables": variables})
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.per == "step" and self.step:
+            raise ValueError("`step` goes with per = 'trial'")
+        return self
+
+
+class CircuitChoice(Model):
+    """A circuit's name; any other key is one of its parameters."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Value]
+    name: str = "aff-atp"
+
+
+AnyCircuit = Annotated[
+    CircuitChoice, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
+]
+AnyRecord = Annotated[Record, BeforeValidator(lambda value: {"variables": value} if isinstance(value, str) else value)]
+
+
+class Design(Conditions):
+    """A whole experiment."""
+
+    title: Label | None = None
+    description: str | None = None
+    subjects: Count = 50  # per group
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
+    circuit: AnyCircuit = Field(default_factory=CircuitChoice)
+    outcomes: dict[Name, Outcome] = {}
+    groups: dict[Label, Group] = Field(min_length=1)
+    record: Annotated[list[AnyRecord], Listed] = []
+
+    def replace(self, **fields: Any) -> "Design":
+        """A copy with some fields changed, and checked anew."""
+        return Design(**dict(self) | fields)
+
+    def resolved(self) -> "Design":
+        """The same design with every `like` spelled out, and each group's size and stream filled in."""
+        groups = {name: self._inherit(name, ()) for name in self.groups}
+        for name, group in groups.items():
+            if not group.phases:
+                raise InputError(f"groups.{name}: it has no phases.")
+            filled = {"subjects": group.subjects or self.subjects, "stream": self.groups[name].stream or name}
+            groups[name] = group.model_copy(update=filled)
+        return self.model_copy(update={"groups": groups})
+
+    def _inherit(self, name: str, heirs: tuple[str, ...]) -> Group:
+        group = self.groups[name]
+        if group.like is None:
+            return group
+        if group.like not in self.groups:
+            raise unknown(f"groups.{name}.like", "group", group.like, self.groups)
+        if group.like in (*heirs, name):
+            raise InputError(f"groups.{name}.like: {group.like!r} is in turn like {name!r}, which makes a circle.")
+        parent = self._inherit(group.like, (*heirs, name))
+        own = {key: getattr(group, key) for key in group.model_fields_set}
+        merged = {key: getattr(parent, key) | value for key, value in own.items() if isinstance(value, dict)}
+        return parent.model_copy(update=own | merged | {"like": None})

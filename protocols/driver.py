@@ -1,0 +1,153 @@
+"""The Brian2 driver: it presents stimuli, reads the choice and pays for it, all inside the network.
+
+Each subject has its own position in its course and its own step counter. Names called like functions are the tables
+that `tables.py` fills.
+"""
+
+from expectancy.core import ports
+from expectancy.core.blueprint import Event, draw
+from expectancy.core.limits import LIMITS
+from expectancy.core.sites import Anatomy
+from expectancy.protocols.tables import TABLES
+
+TRIAL_OVER: Event = ("driver", "trial_over")
+BUSY: Event = ("driver", "busy")
+LOG = ["position", "response", "delivery", "conditioned", "control"]  # what is kept of every trial
+
+STATE = """
+active : integer         # 1 until the course is over
+position : integer       # in the course, from 0
+trial_type : integer
+epoch : integer
+length : integer         # of this trial, in steps
+response_step : integer
+outcome_step : integer   # when the outcome arrives, or would have
+trial_setting : integer  # where this trial's settings start
+cell : integer           # this trial type and step, in the tables
+delivery : integer       # how this trial turns out
+response : integer       # the choice, `cr` and `route`, as they were at the response step
+conditioned : 1
+control : integer
+scored : integer         # free choices so far in this phase
+hits : integer           # correct ones within the criterion's window
+met : integer            # 1 once the criterion is met
+window_slot : integer
+"""
+SETTINGS = """
+setting : integer         # where this step's row of the settings table starts
+setting_before : integer  # the same, a step ago
+"""
+
+
+def present(net: Anatomy, senses: ports.Senses) -> slice | None:
+    """Add what happens before the circuit's step. Returns the settings columns of the drives, if it senses any."""
+    shape = net.shape
+    net.tables |= TABLES
+    net.group(
+        "ports", ports.INPUTS + ports.OUTPUTS + SETTINGS, dtype={"trial_key": "int64"}, initial={"outcome_kind": -1}, moments={"reward": "outcome"}
+    )
+    driver = net.group("driver", STATE, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
+    stimuli = net.group("stimuli", ports.STIMULUS_INPUTS, per="stimulus")
+    responses = net.group("responses", f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}", per="response")
+    net.link(stimuli, "cell", driver, "cell", [0] * shape.stimuli)
+    net.link(responses, "trial_type", driver, "trial_type", [0] * shape.responses)
+
+    # Between trials. The very first event ends an empty trial at position -1.
+    over = net.event(*TRIAL_OVER, "step == length")
+    net.monitor(over, LOG)
+    _criterion(net, over)
+    net.on_event(
+        over,
+        """
+        position += 1 + met * (phase_stop(epoch) - position - 1)  # the next trial or, at criterion, the next phase
+        same_phase = int(position < phase_stop(epoch))
+        scored *= same_phase
+        hits *= same_phase
+        met = 0
+        trial_type = scheduled(schedule_start(i) + position)
+        active = int(trial_type > 0)
+        epoch = epoch_at(course_start(i) + position)
+        trial_setting = active * (subject_setting(i) + epoch_setting(epoch))
+        trial_key = subkey(subject_key(i), position)
+        length = type_length(trial_type)
+        response_step = type_response_step(trial_type)
+        instrumental = type_instrumental(trial_type)
+        forced = type_forced(trial_type)
+        learning = type_learning(trial_type)
+        retention = type_retention(trial_type)
+        step = 0
+        choice = -1
+        """
+        + _pay(net, "-1"),
+    )
+    net.event(*BUSY, "active == 1", only_on=over)
+    net.run(responses, f"offered = type_offered(trial_type * {shape.responses} + unit)", only_on=over)
+
+    # Every step
+    net.run(
+        driver,
+        f"""
+        step = active * step + 1
+        cell = trial_type * {shape.steps} + step - 1
+        choosing = int(step == response_step)
+        reward = reward_at(delivery * {shape.steps} + step - 1)
+        setting_before = setting
+        setting = trial_setting + pattern_setting(cell)
+        """,
+    )
+    net.run(stimuli, f"intensity = intensity_at(cell * {shape.stimuli} + unit)")
+    if senses.kinds:
+        net.run(driver, f"outcome_kind = kind_at(delivery * {shape.steps} + step - 1)")
+    if not senses.devaluation:
+        return None
+    drives = net.columns(1, shape.kinds)
+    net.run(net.group("kinds", ports.KIND_INPUTS, per="kind"), f"drive = settings(setting + {drives.start} + unit)")
+    return drives
+
+
+def collect(net: Anatomy) -> None:
+    """Add what happens after the circuit's step: the response is read, and decides what the trial pays."""
+    responded = net.event("driver", "responded", "choosing == 1")
+    code = f"""
+        response = instrumental * (int(clip(choice, -1, {net.shape.responses - 1})) + 1) - 1
+        conditioned = cr
+        control = instrumental * (route + 1) - 1
+        """
+    net.on_event(responded, code + _pay(net, "response"))
+
+
+def _pay(net: Anatomy, response: str) -> str:
+    """Code that draws what `response` earns. Response -1 is the Pavlovian case, and gives the same draw twice."""
+    shape = net.shape
+    passed = " + ".join(f"int(luck >= chance_up_to(first + {k}))" for k in range(shape.chances - 1))
+    return f"""
+        luck = {draw("outcome", each_step=False)}
+        first = (trial_type * {shape.responses + 1} + {response} + 1) * {shape.chances}
+        delivery = chance_delivery(first + {passed})
+        outcome_step = delivery_step(delivery) + int(delivery_step(delivery) == 0) * type_outcome_step(trial_type)
+        """
+
+
+def _criterion(net: Anatomy, over: Event) -> None:
+    """Score the trial that has just ended against the phase's criterion, in a sliding window."""
+    net.axes["window"] = range(LIMITS["trials in a criterion's window"])
+    window = net.group(
+        "criterion_window", "was_correct : integer", per="window", private=True, dtype={"was_correct": "int8"}
+    )
+    net.link("driver", "oldest", window, "was_correct", index="window_slot")
+    net.run("driver", "window_slot = (scored % criterion_window(epoch)) * N + i", only_on=over, switch="criterion")
+    net.run(
+        "driver",
+        f"""
+        ended = int(step == length)
+        counts = ended * instrumental * learning * int(forced < 0)
+        correct = type_correct(trial_type * {net.shape.responses + 1} + response + 1)
+        hits += counts * (correct - oldest * int(scored >= criterion_window(epoch)))
+        oldest += counts * (correct - oldest)
+        scored += counts
+        due = int((position + 1 - phase_start(epoch)) % criterion_every(epoch) == 0)
+        met = ended * due * int(scored >= criterion_window(epoch)) * int(hits >= criterion_hits(epoch))
+        """,
+        only_on=over,
+        switch="criterion",
+    )

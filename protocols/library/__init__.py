@@ -1,0 +1,1 @@
+"""Published experiments as design files, and their claims as plain data."""

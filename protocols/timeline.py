@@ -1,0 +1,93 @@
+"""When each lesion holds: a cohort's course cut into epochs, and its trials' steps sorted into patterns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expectancy.core.errors import InputError, unknown
+from expectancy.protocols.design import Lesion, Point
+from expectancy.protocols.plan import Cohort, Stage
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """A run of trials within a phase over which no lesion begins or ends."""
+
+    stage: Stage
+    start: int
+    lesions: frozenset[int]  # indices into the group's lesions
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A subject has one row of settings for each epoch and pattern. Lesions in both sets hold in that row."""
+
+    epochs: list[Epoch]
+    patterns: list[frozenset[int]]  # the lesions that a step of a trial type allows
+    pattern_at: NDArray[np.int32]  # (trial types, steps)
+
+    @property
+    def rows(self) -> int:
+        """Rows of settings per subject."""
+        return len(self.epochs) * len(self.patterns)
+
+
+def timeline(cohort: Cohort, steps: int) -> Timeline:
+    """The timeline of `cohort`, in a network whose trials have up to `steps` steps."""
+    lesions = cohort.group.lesions
+    places = [f"groups.{cohort.name}.lesions[{number}]" for number in range(1, len(lesions) + 1)]
+    spans = [_spans(place, lesion, cohort) for place, lesion in zip(places, lesions, strict=True)]
+    edges = {edge for own in spans for span in own for edge in (span.start, span.stop)}
+    epochs = [
+        Epoch(stage, start, frozenset(k for k, own in enumerate(spans) if any(start in span for span in own)))
+        for stage in cohort.stages
+        for start in sorted({stage.start} | {edge for edge in edges if stage.start < edge < stage.stop})
+    ]
+    allowed = np.ones((len(cohort.types), steps, len(lesions) + 1), bool)
+    for k, (place, lesion) in enumerate(zip(places, lesions, strict=True)):
+        allowed[..., k] = _allowed(place, lesion, cohort, steps)
+        if not any(allowed[epoch.stage.types, :, k].any() for epoch in epochs if k in epoch.lesions):
+            raise InputError(f"{place}: it would never act: no trial has its trial types and steps while it holds.")
+    distinct, pattern_at = np.unique(allowed.reshape(-1, len(lesions) + 1), axis=0, return_inverse=True)
+    patterns = [frozenset(np.flatnonzero(row).tolist()) for row in distinct]
+    return Timeline(epochs, patterns, pattern_at.reshape(-1, steps).astype(np.int32))
+
+
+def _spans(place: str, lesion: Lesion, cohort: Cohort) -> list[range]:
+    stages = {stage.name: stage for stage in cohort.stages}
+
+    def find(key: str, phase: str) -> Stage:
+        if phase not in stages:
+            raise unknown(f"{place}.{key}", "phase", phase, stages)
+        return stages[phase]
+
+    def position(key: str, point: Point) -> int:
+        stage = find(key, point.phase)
+        if point.trial > stage.phase.length:
+            raise InputError(f"{place}.{key}: trial {point.trial} is past the {stage.phase.length} of {stage.name!r}.")
+        return stage.start + point.trial - 1
+
+    if lesion.during:
+        return [range(find("during", phase).start, stages[phase].stop) for phase in lesion.during]
+    start = position("from", lesion.from_) if lesion.from_ else 0
+    stop = position("until", lesion.until) if lesion.until else cohort.length
+    if stop <= start:
+        raise InputError(f"{place}: `until` must come after `from`. The lesion is lifted as `until` begins.")
+    if lesion.effect == "erase" and start == 0:
+        raise InputError(f"{place}: there is nothing to erase before the first trial. Give a later `from`.")
+    return [range(start, stop)]
+
+
+def _allowed(place: str, lesion: Lesion, cohort: Cohort, steps: int) -> NDArray[np.bool_]:
+    known = dict.fromkeys([*(kind.name for kind in cohort.types), *cohort.stimuli])
+    for name in lesion.trials or []:
+        if name not in known:
+            raise unknown(f"{place}.trials", "trial type or stimulus", name, known)
+    if max(lesion.steps or [0]) > (longest := max(kind.steps for kind in cohort.types)):
+        raise InputError(f"{place}.steps: step {max(lesion.steps or [])} is past the {longest} steps of a trial.")
+    allowed = np.zeros((len(cohort.types), steps), bool)
+    for row, kind in zip(allowed, cohort.types, strict=True):
+        if not lesion.trials or {kind.name, *dict(kind.intensities)} & set(lesion.trials):
+            row[[step - 1 for step in lesion.steps or range(1, kind.steps + 1) if step <= kind.steps]] = True
+    return allowed
