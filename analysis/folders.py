@@ -66,7 +66,8 @@ def publishing(out: str | PathLike[str] | None, overwrite: bool) -> Iterator[Pat
         partial = (out if out.exists() else out.parent) / f".partial-{uuid.uuid4().hex}"
         partial.mkdir(parents=True)
     try:
-        yield partial
+        with _writing(out):
+            yield partial
     except BaseException:
         shutil.rmtree(partial, ignore_errors=True)
         raise

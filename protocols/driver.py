@@ -44,7 +44,11 @@ def present(net: Anatomy, senses: ports.Senses) -> slice | None:
     shape = net.shape
     net.tables |= TABLES
     net.group(
-        "ports", ports.INPUTS + ports.OUTPUTS + SETTINGS, dtype={"trial_key": "int64"}, initial={"outcome_kind": -1}, moments={"reward": "outcome"}
+        "ports",
+        ports.INPUTS + ports.OUTPUTS + SETTINGS,
+        dtype={"trial_key": "int64"},
+        initial={"outcome_kind": -1},
+        moments={"reward": "outcome"},
     )
     driver = net.group("driver", STATE, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
     stimuli = net.group("stimuli", ports.STIMULUS_INPUTS, per="stimulus")

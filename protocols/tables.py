@@ -130,7 +130,11 @@ class Tables:
     def _add_delivery(self, delivery: Delivery, kinds: list[str]) -> None:
         shares = np.pad(np.array(delivery.trace), (0, self.shape.steps - len(delivery.trace)))
         kind = kinds.index(delivery.kind) if delivery.kind else -1
-        self._add(delivery_step=len(delivery.trace), reward_at=delivery.magnitude * shares, kind_at=np.where(shares > 0, kind, -1))
+        self._add(
+            delivery_step=len(delivery.trace),
+            reward_at=delivery.magnitude * shares,
+            kind_at=np.where(shares > 0, kind, -1),
+        )
 
     def _add_type(
         self, kind: TrialType, stimuli: list[str], responses: list[str], deliveries: dict[Delivery, int]

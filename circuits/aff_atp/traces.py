@@ -15,16 +15,18 @@ def build(net: Anatomy) -> None:
         reinforcer : 1         # lambda: the reward as the circuit senses it
         reinforcer_before : 1  # lambda(t-1)
         ongoing : 1            # 0 in a trial's first step, which inherits no activity; else 1
+        delivering : 1         # 1 while an outcome is being delivered
         holding : 1            # 0 when stimulus traces are dropped; else 1
         """,
-        moments={"reinforcer": "outcome", "reinforcer_before": "after outcome"},
+        moments={"reinforcer": "outcome", "delivering": "outcome", "reinforcer_before": "after outcome"},
     )
     net.run(
         reinforcement,
         """
         ongoing = int(step > 1)
         reinforcer_before = ongoing * reinforcer
-        holding = ongoing * (1 - int(reinforcer_before > 0) * int(reward == 0))  # a delivered outcome ends the traces
+        holding = ongoing * (1 - delivering * int(reward == 0))  # the end of a delivery ends the traces
+        delivering = int(reward > 0)
         reinforcer = reward
         """,
     )

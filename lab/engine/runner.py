@@ -78,9 +78,11 @@ class Engine:
                 )
                 bar.set_description("simulating")
             try:
-                futures = [pool.submit(_run_tile, spec, subjects, work, program, processes, advance) for work in works]
-                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                    future.result()
+                left = {pool.submit(_run_tile, spec, subjects, work, program, processes, advance) for work in works}
+                while left:  # wakes now and then, since an endless wait is not always broken by Ctrl+C
+                    done, left = wait(left, timeout=0.2, return_when=FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
 

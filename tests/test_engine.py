@@ -1,0 +1,207 @@
+"""A subject's run depends on nothing but its seed, group and number; and no failure passes for a result."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
+
+import expectancy as ex
+from expectancy.engine import cache, processes
+
+posix = pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds child processes through /proc")
+
+
+def test_batch_size_jobs_and_other_groups_make_no_difference():
+    alone = behaviour(ex.run(one_group(TRANSFER, subjects=5), jobs=1))
+    other = {
+        "subjects": 126,
+        "phases": {"x": "9 blue+green:up>small / 9 red:right>rich / 9 tone:left>lean"},
+        "steps": 13,
+    }
+    crowd = ex.run(design({"other": other, "g": {"phases": TRANSFER, "subjects": 140}}), jobs=2)
+    pd.testing.assert_frame_equal(alone, behaviour(crowd, "g").query("subject <= 5"), check_exact=True)
+
+
+def test_seeds_groups_and_subjects_have_their_own_draws():
+    groups = {"a": {"phases": {"p": TRAINING}}, "b": {"like": "a"}}
+    runs = [ex.run(design(groups, subjects=130), seed=seed).data["response"].values for seed in (1, 2)]
+    assert len(np.unique(np.vstack(runs), axis=0)) == 520
+
+
+def busy_design():
+    lesions = [
+        {"site": "xor", "strength": 0.5, "from": "pavlovian"},
+        {"site": "response_expectancy", "effect": "noise", "strength": 0.2},
+        {"site": "e_r", "effect": "erase", "strength": 0.3, "from": "transfer"},
+        {"site": "reinforcer", "effect": "excite", "strength": 0.3, "trials": "red", "steps": [3]},
+    ]
+    phases = TRANSFER | {
+        "acquisition": {"trials": TRAINING, "criterion": {"accuracy": 0.8, "window": 10}, "retention": 2}
+    }
+    return paired({"lesioned": {"lesions": lesions, "parameters": {"zeta": {"low": 1, "high": 6}}}}, phases, subjects=6)
+
+
+def test_the_targets_agree_to_the_bit():
+    recorded = busy_design().replace(record=["omega", "theta_o"])
+    compiled, plain = ex.run(recorded, target="cpp"), ex.run(recorded, target="numpy")
+    assert (compiled.provenance["target"], plain.provenance["target"]) == ("cpp", "numpy")
+    assert compiled.data.identical(plain.data)
+    assert all(array.identical(plain.traces[key]) for key, array in compiled.traces.items())
+
+
+def test_skipping_idle_tasks_changes_nothing():
+    """The live network is stock Brian2, and runs every task at every step."""
+    network, result = ex.network(busy_design()), ex.run(busy_design())
+    network.run(2402 * network["driver"].clock.dt)
+    log = network["driver_trial_over_monitor"]
+    ran = log.position[:] >= 0
+    cells = log.i[:][ran], log.position[:][ran]
+    assert ran.sum() == len(result.trials)
+    np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
+    np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
+
+
+def test_without_a_compiler_it_runs_on_numpy(command, tmp_path):
+    (tmp_path / "d.toml").write_text(TOML)
+    assert command("run", "d.toml", "--out", "a", PATH="", CXX="").returncode == 0
+    assert ex.load(tmp_path / "a").provenance["target"] == "numpy"
+    assert ex.load(tmp_path / "a").data.identical(ex.run(tmp_path / "d.toml").data)
+    refused = command("run", "d.toml", "--target", "cpp", PATH="", CXX="")
+    assert refused.returncode == 2 and "needs a C++ compiler" in refused.stderr
+
+
+def test_it_leaves_the_users_brian2_alone(tmp_path):
+    script = """
+import sys, expectancy as ex
+first = ex.run("savings")
+assert "brian2" not in sys.modules
+import brian2 as b2
+b2.prefs.codegen.target = "numpy"
+cell = b2.NeuronGroup(1, "dv/dt = 1/second : 1", method="euler")
+b2.run(1 * b2.ms)
+assert ex.run("savings").data.identical(first.data)
+b2.run(1 * b2.ms)
+assert abs(cell.v[0] - 0.002) < 1e-9
+b2.set_device("cpp_standalone", build_on_run=False)
+assert ex.run("savings", target="numpy").data.identical(first.data)
+assert not b2.get_device().code_objects
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, timeout=200).returncode == 0
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """Counts the builds of this process."""
+    calls, build = [], cache._build
+    monkeypatch.setattr(cache, "_build", lambda *arguments: (calls.append(arguments), build(*arguments)))
+    return calls
+
+
+def test_parameters_lesions_and_counts_need_no_build(builds):
+    ex.run(one_group())
+    builds.clear()
+    ex.run(busy_design(), subjects=300, seed=9)
+    ex.run(one_group("7 a:x>small / 3 b:y>rich", circuit={"gamma": 0.5}))
+    assert not builds
+
+
+def test_two_processes_build_at_once_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, builds):
+    (tmp_path / "d.toml").write_text(TOML)
+    expected = ex.run(tmp_path / "d.toml").data
+    monkeypatch.setenv("EXPECTANCY_CACHE", str(tmp_path / "cache"))
+    line = [sys.executable, "-m", "expectancy", "run", "d.toml", "--out"]
+    racers = [subprocess.Popen([*line, name], cwd=tmp_path, stdout=subprocess.DEVNULL) for name in "ab"]
+    assert [racer.wait(200) for racer in racers] == [0, 0]
+    assert all(ex.load(tmp_path / name).data.identical(expected) for name in "ab")
+
+    (program,) = (tmp_path / "cache").glob(f"*/{cache.PROGRAM}")
+    array = max((program.parent / "static_arrays").iterdir(), key=lambda path: path.stat().st_size)
+    for damage in (lambda: program.write_bytes(b"#!/bin/sh\n"), lambda: array.write_bytes(bytes(array.stat().st_size))):
+        damage()
+        builds.clear()
+        assert ex.run(tmp_path / "d.toml").data.identical(expected)
+        assert len(builds) == 1
+
+
+def test_a_cache_that_cannot_be_written_is_a_clear_error(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("EXPECTANCY_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(ex.EngineError, match="EXPECTANCY_CACHE"):
+        ex.run(one_group())
+
+
+@pytest.mark.parametrize("lost", ["dtypes", "driver.trial_over.response"])
+def test_output_that_is_missing_or_cut_is_an_error(monkeypatch, lost):
+    ex.run(one_group())
+    run = processes.Processes.run
+
+    def run_and_lose(self, what, line, *arguments):
+        run(self, what, line, *arguments)
+        path = Path(line[-1]) / lost
+        path.unlink() if lost == "dtypes" else path.write_bytes(path.read_bytes()[:-4])
+
+    monkeypatch.setattr(processes.Processes, "run", run_and_lose)
+    with pytest.raises(ex.EngineError, match=r"before its end|incomplete"):
+        ex.run(one_group())
+
+
+def simulations_of(parent):
+    """The ids of the simulation processes that `parent` has started."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        try:
+            line, status = (folder / "cmdline").read_bytes(), (folder / "status").read_text()
+        except OSError:
+            continue
+        if f"\nPPid:\t{parent}\n" in status and (b"--results_dir" in line or b"child\0run" in line):
+            found.append(int(folder.name))
+    return found
+
+
+@posix
+@pytest.mark.parametrize(
+    ("victim", "number", "target", "code"),
+    [
+        ("everyone", signal.SIGINT, "cpp", 130),
+        ("command", signal.SIGINT, "cpp", 130),
+        ("command", signal.SIGTERM, "cpp", 143),
+        ("simulation", signal.SIGINT, "cpp", 1),
+        ("simulation", signal.SIGKILL, "cpp", 1),
+        ("simulation", signal.SIGSEGV, "cpp", 1),
+        ("simulation", signal.SIGINT, "numpy", 1),
+    ],
+)
+def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, number, target, code):
+    (tmp_path / "d.toml").write_text(TOML.replace("20 ", "50000 ").replace("= 6", "= 200"))
+    line = [sys.executable, "-m", "expectancy", "run", "d.toml", "--out", "out", "--target", target]
+    process = subprocess.Popen(
+        line,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell would have it ignored
+    )
+    deadline = time.monotonic() + 120
+    while not (children := simulations_of(process.pid)):
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.02)
+    time.sleep(0.3 if target == "cpp" else 4)
+    os.kill({"everyone": -process.pid, "command": process.pid, "simulation": children[0]}[victim], number)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == code, errors
+    assert code != 1 or "No result was kept" in errors
+    assert [path.name for path in tmp_path.iterdir()] == ["d.toml"]
+    assert not any(Path(f"/proc/{child}").exists() for child in children)
+
+
+def test_the_progress_bar_can_be_asked_for(capsys):
+    ex.run(one_group(), progress=True)
+    assert "simulating" in capsys.readouterr().err
