@@ -10,7 +10,7 @@ from expectancy.analysis.measures import block_means
 from expectancy.analysis.plots import band, mark_phases, plot_curves
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import mean_interval
-from expectancy.analysis.style import look, styled
+from expectancy.analysis.style import ShownFigure, look, styled
 from expectancy.core.errors import unknown
 
 CURVES = "Mean accuracy of the four groups in the transfer phase (Step 3), with 95% intervals."
@@ -45,7 +45,7 @@ def paper_figure(results: Mapping[str, Result], number: int) -> Figure:
             return _critic(result)
         if number in (14, 15):
             return _links(result, "opposite/reversal" if number == 14 else "same/original")
-        figure = Figure((8, 4), layout="constrained")
+        figure = ShownFigure((8, 4), layout="constrained")
         plot_curves(result, phase="transfer", block=BLOCK, ax=figure.subplots()).set_title(result.design["title"])
         return figure
 
@@ -56,7 +56,7 @@ def available_figures(results: Mapping[str, Result]) -> list[int]:
 
 
 def _links(result: Result, group: str) -> Figure:
-    figure = Figure((8, 8), layout="constrained")
+    figure = ShownFigure((8, 8), layout="constrained")
     *weights, accuracy = axes = figure.subplots(5, sharex=True)
     figure.suptitle(f"One subject's links: {group}")
     phases = {phase: result.codes("correct", group, phase).shape[1] for phase in result.phases}
@@ -85,7 +85,7 @@ def _links(result: Result, group: str) -> Figure:
 
 
 def _critic(result: Result) -> Figure:
-    figure = Figure((8, 5), layout="constrained")
+    figure = ShownFigure((8, 5), layout="constrained")
     axes = figure.subplots(2, 2, sharex=True, sharey="row")
     figure.suptitle("The critic within a trial, at omission probability 0.5")
     group, phase = "same/original", "pavlovian"

@@ -1,7 +1,7 @@
 """Plots of a result. Each takes an `ax`, or makes one, and returns it. Bands and bars are 95% intervals."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,11 @@ def band(ax: Axes, x: Any, summary: Mapping[str, Any], label: str | None, **styl
         ax.vlines(x, low, high, color=style["color"])
     else:
         ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def _label(keys: Iterable[str], levels: Iterable[Any]) -> str:
+    """Names stand alone; numbers say what they count."""
+    return ", ".join(at if isinstance(at, str) else f"{key} {at:g}" for key, at in zip(keys, levels, strict=True))
 
 
 def _legend(ax: Axes) -> None:
@@ -78,7 +83,7 @@ def _draw_curves(
                 ax,
                 starts[phase] + part["trial"],
                 part,
-                None if number else ", ".join(map(str, levels)),
+                None if number else _label(keys, levels),
                 **looks[levels],
             )
     ax.set_xlabel("trial" if block == 1 else f"trial (blocks of {block})")
@@ -145,15 +150,20 @@ def plot_trace(
     per: str | None = None,
     group: str | None = None,
     phase: str | None = None,
+    trial_type: str | None = None,
     ax: Axes | None = None,
     **select: Any,
 ) -> Axes:
     """A recording's mean over subjects, with a line per group and unit: over trials or, if per step, over steps.
 
     `select` picks by label, as in `stimulus="red"`, `subject=1` or `trial=slice(90, 100)`. Per step, the selected
-    trials are averaged.
+    trials are averaged: those of one `trial_type`, if it is given.
     """
     array = result.trace(name, per=per, group=group, phase=phase)
+    if trial_type is not None:
+        if trial_type not in (met := pd.unique(array["trial_type"].values.ravel())):
+            raise unknown(f"plot_trace {name}", "trial type", trial_type, filter(None, met))
+        array = array.where(array["trial_type"] == trial_type)
     for dim, wanted in select.items():
         if dim not in array.dims:
             raise unknown(f"plot_trace {name}", "dimension", dim, array.dims)
@@ -171,11 +181,10 @@ def plot_trace(
         ax = _axes(ax)
         for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
             values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
-            label = ", ".join(f"{dim} {at}" if isinstance(at, int) else at for dim, at in zip(dims, point, strict=True))
             several = array.sizes.get("group", 1) > 1
             unit = units.index(point["group" in dims :])
             style = look(result.groups.index(point[0]), unit) if several else look(unit)
-            band(ax, array[x], mean_interval(values), label or None, **style)
+            band(ax, array[x], mean_interval(values), _label(dims, point) or None, **style)
         if x == "trial" and "trial" not in select:
             mark_phases(ax, pd.Series(array["phase"].values).value_counts(sort=False).to_dict())
         ax.set(xlabel=x, ylabel=name)
@@ -189,10 +198,7 @@ def plot_effects(effects: pd.DataFrame, *, standardised: bool = False, ax: Axes 
         effects[key] for key in (("g", "g_low", "g_high") if standardised else ("estimate", "low", "high"))
     )
     keys = [key for key in ["effect", *WITHIN] if key in effects and effects[key].nunique() > 1] or ["effect"]
-    labels = [
-        ", ".join(str(row[key]) if isinstance(row[key], str) else f"{key} {row[key]:g}" for key in keys)
-        for _, row in effects.iterrows()
-    ]
+    labels = [_label(keys, levels) for levels in effects[keys].itertuples(index=False)]
     with styled():
         ax = _axes(ax)
         ax.axvline(0, color="0.75", linewidth=0.8)

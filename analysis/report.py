@@ -39,7 +39,8 @@ def write_run_report(result: Result, folder: Path) -> None:
     tables = {"Means, with 95% intervals over subjects": summary}
     if contrasts:
         tables["Differences from the first group, with Hedges' g"] = pd.concat(contrasts).drop(columns="p")
-    _page(folder, result.design.get("title", "Results"), result._headline(), figures, tables, {"": result})
+    title = result.design.get("title", "Results")
+    _page(folder, title, result._headline().removeprefix(f"{title}: "), figures, tables, {"": result})
 
 
 def write_replication_report(replication: Replication, folder: Path) -> None:

@@ -111,7 +111,7 @@ class Result(Stored):
         """A recording, with dimensions (group, subject, trial, [step], the variable's own).
 
         `trial` counts through the recorded phases or, with `phase`, within that one. Give `per` ("trial" or "step")
-        if the variable was recorded both ways.
+        if the variable was recorded both ways. The coordinate `trial_type` names what each subject met in each trial.
         """
         found = [array for (variable, how), array in self.traces.items() if variable == name and per in (None, how)]
         if not found:
@@ -125,7 +125,17 @@ class Result(Stored):
         if phase is not None:
             array = array.isel(trial=array["phase"].values == phase)
             array = array.assign_coords(trial=array["trial_in_phase"].values)
+        array = array.assign_coords(trial_type=(("group", "subject", "trial"), self._trial_types(array)))
         return array if group is None else array.sel(group=group)
+
+    def _trial_types(self, array: xr.DataArray) -> NDArray[np.object_]:
+        codes = np.full(array.shape[:3], -1)
+        firsts = np.searchsorted(self.data["trial_phase"].values, pd.Index(self.phases).get_indexer(array["phase"]))
+        for own, group in zip(codes, array["group"].values, strict=True):
+            types = self.data["trial_type"].values[self.rows(group)]
+            rows = array["subject"].values[array["subject"].values <= len(types)] - 1
+            own[: len(rows)] = types[np.ix_(rows, firsts + array["trial_in_phase"].values - 1)]
+        return np.array([*self.labels("type_name"), ""], object)[codes]
 
     def summary(self) -> pd.DataFrame:
         """For each group and phase, the mean accuracy and conditioned response, with 95% intervals over subjects."""

@@ -1,11 +1,13 @@
 """The look of every figure."""
 
 import functools
+import io
 from contextlib import AbstractContextManager
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.figure import Figure
 
 # Colour-blind safe: Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -40,6 +42,15 @@ def styled() -> AbstractContextManager[Any]:
         "savefig.dpi": 150,
     }
     return mpl.rc_context(settings)
+
+
+class ShownFigure(Figure):
+    """A figure that a notebook shows whether or not pyplot is in use."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
 
 
 def look(colour: int, dash: int = 0) -> dict[str, Any]:

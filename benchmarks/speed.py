@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import usual_brian2
 
 import expectancy as ex
 from expectancy.core.streams import draw_number, subject_keys, subkey, uniform
@@ -27,6 +26,8 @@ def clocked(call):
 
 def peer_rate(result, subjects):
     """Subject-trials per CPU second of the usual script, on the draws of the product's first subjects."""
+    import usual_brian2  # only now, or its memory would count in the commands' peak
+
     names, spent, trials = np.array(result.labels("type_name")), 0.0, result.data.sizes["trial"]
     for subject in range(subjects + 1):
         kinds = names[result.data["trial_type"].values[subject]]
@@ -61,9 +62,7 @@ def against_usual_brian2():
 def by_size():
     """Random designs, which nothing was tuned to."""
     generator = np.random.default_rng()
-    print(
-        f"\n{'stimuli x responses x steps, 1,024 subjects':<48}{'first, s':>10}{'again, s':>10}{'ns per subject-step':>22}"
-    )
+    print(f"\n{'stimuli x responses x steps, 1,024 subjects':<48}{'first, s':>10}{'again, s':>10}{'ns per step':>14}")
     for stimuli, responses, steps in ((2, 2, 10), (2, 2, 100), (20, 2, 10), (12, 6, 50)):
         outcomes = {
             f"o{k}": {"magnitude": generator.uniform(0.2, 1), "omission": generator.uniform(0, 0.8)}
@@ -72,9 +71,8 @@ def by_size():
         trials = [f"{600 // stimuli} s{k}:r{k % responses}>o{generator.integers(responses)}" for k in range(stimuli)]
         design = ex.Design(subjects=1024, steps=steps, outcomes=outcomes, groups={"g": {"phases": {"p": trials}}})
         (_, first, _), (_, again, cpu) = (clocked(lambda design=design: ex.run(design)) for _ in range(2))
-        print(
-            f"{f'{stimuli} x {responses} x {steps}':<48}{first:>10.2f}{again:>10.2f}{cpu / (1024 * 600 * steps) * 1e9:>22.0f}"
-        )
+        per_step = cpu / (1024 * 600 * steps) * 1e9
+        print(f"{f'{stimuli} x {responses} x {steps}':<48}{first:>10.2f}{again:>10.2f}{per_step:>14.0f}")
 
 
 def commands(folder):

@@ -66,17 +66,17 @@ def simulate(stimuli, correct, rewards, noise, explores):
         order=4,
     )
     s_e.run_regularly(
-        """theta_m = clip(theta_m + beta_m * clip(delta_m, 0, inf) * phi_before, 0, 1)
-        theta_o = clip(theta_o + beta_o * delta_o * phi_before, 0, 1)""",
+        """theta_m = clip(theta_m + beta_m * clip(delta_m, 0, inf) * phi_before_pre, 0, 1)
+        theta_o = clip(theta_o + beta_o * delta_o * phi_before_pre, 0, 1)""",
         when="synapses",
     )
     e_r.run_regularly(
-        """omega_opt = clip(omega_opt + plastic * (rho1 * C_opt * reward * u - rho2 * omega_opt), 0, 1)
-        omega_pes = clip(omega_pes + plastic * (rho1 * C_pes * reward * u - rho2 * omega_pes), 0, 1)""",
+        """omega_opt = clip(omega_opt + plastic * (rho1 * C_opt_pre * reward * u - rho2 * omega_opt), 0, 1)
+        omega_pes = clip(omega_pes + plastic * (rho1 * C_pes_pre * reward * u - rho2 * omega_pes), 0, 1)""",
         when="synapses",
     )
     s_r.run_regularly(
-        "psi = clip(psi + plastic * (rho1 * sr * u * reward * eligibility - rho2 * psi), 0, 1)", when="synapses"
+        "psi = clip(psi + plastic * (rho1 * sr * u * reward * eligibility_pre - rho2 * psi), 0, 1)", when="synapses"
     )
 
     responses, memory, units = np.full(len(stimuli), -1), np.zeros((2, STEPS)), np.eye(2 * STEPS)

@@ -32,7 +32,7 @@ def run(
 
     `subjects` (per group), `seed` and `circuit` replace the design's own. With `out`, that folder gets `result.nc`,
     figures, `report.html` and, if `csv`, `trials.csv`. `jobs` (all cores by default) and `target` ("cpp", "numpy" or
-    "auto") change the speed and never the result. The progress bar shows in terminals and notebooks, unless `progress` says.
+    "auto") change the speed and never the result. `progress` forces the progress bar on or off.
     """
     engine = Engine(target, jobs, progress)
     experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)

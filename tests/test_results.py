@@ -62,7 +62,9 @@ def test_recordings_cover_the_chosen_subjects_and_phases_and_agree_with_each_oth
     for name, step, group in (("E_opt", 8, None), ("psi", 10, None), ("delta_m", 10, None), ("Vm", 3, "b")):
         per_trial, per_step = (result.trace(name, per=per, phase="transfer", group=group) for per in ("trial", "step"))
         np.testing.assert_array_equal(per_trial, per_step.sel(step=step))
-    cr = result.trials.query("group == 'a' and subject == 129 and phase == 'transfer'")["cr"]
+    rows = result.trials.query("group == 'a' and subject == 129 and phase == 'transfer'")
+    assert psi["trial_type"].sel(group="a", subject=129).values[120:].tolist() == rows["trial_type"].tolist()
+    cr = rows["cr"]
     np.testing.assert_allclose(
         result.trace("E_opt", per="trial", group="a", phase="transfer").sel(subject=129), cr, atol=1e-7
     )
