@@ -43,9 +43,12 @@ def is_proportion(measure: str) -> bool:
     return measure.partition(":")[0] in ("correct", "response", "route")
 
 
-def _conditions(scores: pd.DataFrame, keys: list[str]) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+def _check(scores: pd.DataFrame) -> None:
     if not isinstance(scores, pd.DataFrame) or not {"group", "subject", "stream", "measure", "value"} <= set(scores):
         raise InputError("scores: should be a table of scores, such as `expectancy.scores(result)` returns.")
+
+
+def _conditions(scores: pd.DataFrame, keys: list[str]) -> list[tuple[dict[str, Any], pd.DataFrame]]:
     keys = [key for key in keys if key in scores]
     parts = scores.groupby(keys, sort=False, observed=True, dropna=False)
     return [(dict(zip(keys, levels, strict=True)), part) for levels, part in parts]
@@ -53,6 +56,7 @@ def _conditions(scores: pd.DataFrame, keys: list[str]) -> list[tuple[dict[str, A
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:
     """Each group's mean and interval. For scores that can be censored, also the share that `reached` the criterion."""
+    _check(scores)
     rows = []
     for levels, part in _conditions(scores, ["group", *WITHIN]):
         summary = mean_interval(part["value"].to_numpy(float)[:, None], is_proportion(levels["measure"]))
@@ -63,13 +67,15 @@ def summarise(scores: pd.DataFrame) -> pd.DataFrame:
 
 def contrast(scores: pd.DataFrame, group: str, reference: str) -> pd.DataFrame:
     """`group` minus `reference`, in each condition. Groups that share a random stream are compared in pairs."""
-    conditions = _conditions(scores, WITHIN)
+    _check(scores)
     for name in (group, reference):
         if name not in (groups := list(scores["group"].unique())):
             raise unknown("contrast", "group", name, groups)
     if group == reference:
         raise InputError(f"contrast: both groups are {group!r}.")
-    return _effects(conditions, {f"{group} - {reference}": {group: 1, reference: -1}})
+    return _effects(
+        scores[scores["group"].isin([group, reference])], {f"{group} - {reference}": {group: 1, reference: -1}}
+    )
 
 
 def interaction(scores: pd.DataFrame, *factors: str) -> pd.DataFrame:
@@ -78,7 +84,7 @@ def interaction(scores: pd.DataFrame, *factors: str) -> pd.DataFrame:
     Each level is compared with the factor's first. With `"block"` among the factors, a subject's score is its linear
     trend per block, so the effect says how the others' interaction grows from one block to the next.
     """
-    _conditions(scores, WITHIN)
+    _check(scores)
     between = [factor for factor in factors if factor != "block"]
     known = [
         name for name in scores if name not in (*WITHIN, "subject", "stream", "value", "reached", "counterbalance")
@@ -104,7 +110,7 @@ def interaction(scores: pd.DataFrame, *factors: str) -> pd.DataFrame:
         effects[" x ".join([f"({other} - {first})" for first, other in pairs] + ["block"] * ("block" in factors))] = (
             weights
         )
-    return _effects(_conditions(scores, WITHIN), effects)
+    return _effects(scores, effects)
 
 
 def _trends(scores: pd.DataFrame) -> pd.DataFrame:
@@ -119,11 +125,9 @@ def _trends(scores: pd.DataFrame) -> pd.DataFrame:
     return scores[~subject.duplicated()].drop(columns="block").assign(value=slope.to_numpy())
 
 
-def _effects(
-    conditions: list[tuple[dict[str, Any], pd.DataFrame]], effects: Mapping[str, Mapping[str, float]]
-) -> pd.DataFrame:
+def _effects(scores: pd.DataFrame, effects: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
     rows = []
-    for levels, part in conditions:
+    for levels, part in _conditions(scores, WITHIN):
         part = part.dropna(subset="value")
         for name, weights in effects.items():
             if set(weights) <= set(part["group"].unique()):

@@ -57,13 +57,13 @@ def with_changes(name, circuit=None, omission=None, lesions=None):
 
 
 if __name__ == "__main__":
-    print("departure undone | checks failed | acquisition in Simulations 1, 3 | dip in 1 | start of transfer in 3")
+    print("departure undone | checks failed | acquisition in Simulations 1, 3 | dips in 1, 2 | start of transfer in 3")
     for name, edits in UNDONE.items():
         results = {simulation: ex.run(simulation, circuit=edited(edits)) for simulation in SIMULATIONS}
         acquired = [accuracy(results[simulation], "acquisition", last=100) for simulation in ("omission", "common")]
-        dip = judge(CLAIMS, results).query("check.str.contains('less lowest')")["value"].iloc[0]
+        dip = judge(CLAIMS, results).query("check.str.contains('less lowest')")["value"].round(2).tolist()
         start = accuracy(results["common"], "transfer", "same/original", first=10)
-        print(f"{name} | {failures(results)} | {acquired[0]:.2f}, {acquired[1]:.2f} | {dip:.2f} | {start:.2f}")
+        print(f"{name} | {failures(results)} | {acquired[0]:.2f}, {acquired[1]:.2f} | {dip} | {start:.2f}")
 
     print("\nbeta_magnitude, beta_omission | checks failed")
     for rates in [(0.1, 0.2), (0.1, 0.3), (0.2, 0.3), (0.5, 0.3), (0.1, 0.1), (0.1, 0.5), (0.02, 0.25)]:

@@ -16,6 +16,8 @@ from expectancy.layout import Layout
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.plan import Cohort
 
+SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
+
 
 class Recording:
     """One variable of one `Record`: an array of (group, subject, trial, [step], the variable's own axes)."""
@@ -66,9 +68,12 @@ class Recording:
 
     def take(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, members: slice) -> None:
         """File the samples of the subjects that sit in a tile from place `first` on."""
-        if not self.watches(cohort, members).any():
-            return
-        numbers = cohort.numbers[members]
+        if self.watches(cohort, members).any():
+            for start in range(0, len(samples["i"]), SAMPLES_AT_A_TIME):
+                some = {name: values[start : start + SAMPLES_AT_A_TIME] for name, values in samples.items()}
+                self._file(some, tile_size, first, cohort, cohort.numbers[members])
+
+    def _file(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, numbers: NDArray[np.int64]) -> None:
         element, seat = np.divmod(samples["i"], tile_size)
         ours = np.flatnonzero((seat >= first) & (seat < first + len(numbers)))
         position, step = np.divmod(samples["moment"][ours], self.steps)
