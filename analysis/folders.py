@@ -10,7 +10,10 @@ from pathlib import Path
 from expectancy.core.errors import InputError
 
 RESULT, CSV, REPORT, FIGURES = "result.nc", "trials.csv", "report.html", "figures"
-FIGURE_NAMES = ["accuracy", "conditioned-response", *(f"figure-{number:02}" for number in (4, 12, 13, 14, 15, 16, 17))]
+MEASURE_FIGURES = {"correct": "accuracy", "cr": "conditioned-response", "steps": "steps"}
+CHECKED_FIGURES = [f"measure-{number}" for number in range(1, 5)]  # other measures that a design's checks use
+FIGURE_NAMES = [*MEASURE_FIGURES.values(), *CHECKED_FIGURES, "checks", "maze"]
+FIGURE_NAMES += [f"figure-{number:02}" for number in (4, 12, 13, 14, 15, 16, 17)]
 OURS = [RESULT, CSV, REPORT, *(f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "svg"))]
 
 

@@ -1,7 +1,7 @@
 """What each subject did, reduced to scores and curves.
 
-`measure` is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. `group` and `phase` take one name, several, or
-None for all. `by` splits the trials by `stimulus`, `trial_type` or `retention`.
+`measure` is one that `Result.values` knows. `group` and `phase` take one name, several, or None for all. `by` splits
+the trials by `stimulus`, `trial_type` or `retention`.
 """
 
 from collections.abc import Iterator, Sequence

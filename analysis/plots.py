@@ -1,6 +1,7 @@
 """Plots of a result. Each takes an `ax`, or makes one, and returns it. Bands and bars are 95% intervals."""
 
 import itertools
+import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,10 +13,12 @@ from expectancy.analysis.measures import Names, learning_curve, routes
 from expectancy.analysis.result import MEASURES, Result
 from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
 from expectancy.analysis.style import look, styled
+from expectancy.analysis.verdicts import SIDES, selected
 from expectancy.core.errors import InputError, unknown
 
 
-def _axes(ax: Axes | None) -> Axes:
+def new_axes(ax: Axes | None) -> Axes:
+    """`ax` or, if that is None, the axes of a new figure."""
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt
@@ -120,11 +123,15 @@ def plot_curves(
         for key in curves[keys].drop_duplicates().itertuples(index=False, name=None)
     }
     with styled():
-        ax = _axes(ax)
+        ax = new_axes(ax)
         _draw_curves(ax, result, curves, block, looks, keys)
         ax.set_ylabel(MEASURES.get(measure, f"share of {measure}"))
         if is_proportion(measure):
             ax.set_ylim(-0.02, 1.02)
+        elif measure in ("steps", "wrong_turns"):  # a first random walk can be a hundred times the later runs
+            ax.set_yscale("symlog", linthresh=1, subs=range(2, 10))
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.set_ylim(bottom=0)
     return ax
 
 
@@ -135,7 +142,7 @@ def plot_routes(
     block = _default_block(result, phase) if block is None else block
     shares = routes(result, block=block, group=group, phase=phase)
     with styled():
-        ax = _axes(ax)
+        ax = new_axes(ax)
         _draw_curves(
             ax, result, shares, block, {(name,): look(k) for k, name in enumerate(shares["route"].unique())}, ["route"]
         )
@@ -178,7 +185,7 @@ def plot_trace(
         raise InputError(f"plot_trace {name}: that would be {lines} lines. Select along {', '.join(dims)}.")
     units = list(itertools.product(*(array[dim].values.tolist() for dim in dims if dim != "group")))
     with styled():
-        ax = _axes(ax)
+        ax = new_axes(ax)
         for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
             values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
             several = array.sizes.get("group", 1) > 1
@@ -200,11 +207,36 @@ def plot_effects(effects: pd.DataFrame, *, standardised: bool = False, ax: Axes 
     keys = [key for key in ["effect", *WITHIN] if key in effects and effects[key].nunique() > 1] or ["effect"]
     labels = [_label(keys, levels) for levels in effects[keys].itertuples(index=False)]
     with styled():
-        ax = _axes(ax)
+        ax = new_axes(ax)
         ax.axvline(0, color="0.75", linewidth=0.8)
         ax.hlines(range(len(effects)), low, high, color=look(0)["color"])
         ax.plot(centre, range(len(effects)), "o", color=look(0)["color"])
         ax.set_yticks(range(len(effects)), labels, parse_math=False)
         shared = [str(effects[key].iloc[0]) for key in ("measure", "effect") if key not in keys]
         ax.set(xlabel=("Hedges' g, " if standardised else "") + ": ".join(shared), ylim=(len(effects) - 0.5, -0.5))
+    return ax
+
+
+def plot_check(result: Result, number: int = 1, *, ax: Axes | None = None) -> Axes:
+    """The two sides of one of the design's checks: each subject's score, and their mean with its interval."""
+    checks = result.design.get("checks", [])
+    if not 1 <= number <= len(checks):
+        raise InputError(f"plot_check: there is no check {number}; the design has {len(checks)}.")
+    check = checks[number - 1]
+    with styled():
+        ax = new_axes(ax)
+        for x, side in enumerate(SIDES):
+            values = selected(result, check, side)["value"].dropna().to_numpy(float)
+            colour = look(result.groups.index(check[side]["group"]))["color"]
+            some = values[:200]
+            ax.plot(x + np.linspace(-0.25, 0.25, len(some)), some, ".", color=colour, alpha=0.3, markeredgewidth=0)
+            band(ax, [x], mean_interval(values[:, None], is_proportion(check["measure"])), None, color="black")
+        ax.set_xticks(
+            [0, 1],
+            [_label(check[side], check[side].values()).replace(", ", "\n") for side in SIDES],
+            fontsize=8,
+            parse_math=False,
+        )
+        ax.set(xlim=(-0.5, 1.5), ylabel=MEASURES.get(check["measure"], check["measure"]))
+        ax.set_title(textwrap.fill(check["says"], 34), fontsize=10)
     return ax

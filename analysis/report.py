@@ -3,6 +3,7 @@
 import base64
 import json
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from expectancy.analysis import folders
+from expectancy.analysis.maze_plots import plot_maze
 from expectancy.analysis.measures import scores
 from expectancy.analysis.paper_figures import FIGURES, available_figures
-from expectancy.analysis.plots import plot_curves
+from expectancy.analysis.plots import plot_check, plot_curves
 from expectancy.analysis.replication import Replication
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
@@ -22,25 +24,53 @@ from expectancy.analysis.style import styled
 
 def write_run_report(result: Result, folder: Path) -> None:
     """Report on one design."""
-    figures, contrasts, summary = [], [], result.summary()
-    for measure in summary["measure"].unique():
-        name = "accuracy" if measure == "correct" else "conditioned-response"
-        with styled():
-            figure = Figure((9, 4.5), layout="constrained")
-            several = len(result.groups) * len(set(result.labels("type_stimulus"))) <= 8 and measure == "cr"
-            plot_curves(result, measure, by="stimulus" if several else None, ax=figure.subplots())
-        figures.append(
-            _figure(figure, folder, name, f"Mean {name.replace('-', ' ')}, with 95% intervals over subjects.")
-        )
+    contrasts, summary = [], result.summary()
+    measures = [measure for measure in summary["measure"].unique() if measure in folders.MEASURE_FIGURES]
+    for measure in measures:
         table = scores(result, measure)
         phases = table.groupby("group", observed=True)["phase"].agg(set)
         first, *others = phases.index
         contrasts += [contrast(table, group, first) for group in others if phases[group] & phases[first]]
-    tables = {"Means, with 95% intervals over subjects": summary}
+    with styled():
+        figures = [_figure(figure, folder, name, caption) for figure, name, caption in _run_figures(result, measures)]
+    tables = {"Checks": result.checks} if len(result.checks) else {}
+    tables["Means, with 95% intervals over subjects"] = summary
     if contrasts:
         tables["Differences from the first group, with Hedges' g"] = pd.concat(contrasts).drop(columns="p")
     title = result.design.get("title", "Results")
     _page(folder, title, result._headline().removeprefix(f"{title}: "), figures, tables, {"": result})
+
+
+def _run_figures(result: Result, measures: list[str]) -> Iterator[tuple[Figure, str, str]]:
+    """Each figure of a run's report, with its file's name and its caption."""
+    tested = result.checks.dropna(subset="estimate")
+    if len(tested):
+        figure, axes = _panels(min(len(tested), 8), 4, (3, 3.6))
+        for ax, number in zip(axes, tested.index, strict=False):
+            plot_check(result, number + 1, ax=ax)
+        yield figure, "checks", "The design's checks. Dots are subjects; black marks the mean and its 95% interval."
+    others = [measure for measure in tested["measure"].unique() if measure not in measures]
+    names = {measure: folders.MEASURE_FIGURES[measure] for measure in measures}
+    for measure, name in (names | dict(zip(others, folders.CHECKED_FIGURES, strict=False))).items():
+        figure, (ax,) = _panels(1, 1, (9, 4.5))
+        few = 1 < len(set(result.labels("type_stimulus"))) <= 12 / len(result.groups)
+        split = few and measure.startswith(("cr", "response:"))
+        plot_curves(result, measure, by="stimulus" if split else None, ax=ax)
+        yield figure, name, f"Mean {ax.get_ylabel()}, with 95% intervals over subjects."
+    last = {
+        group: name for group in result.groups[:6] for name, phase in result.phases_of(group).items() if "maze" in phase
+    }
+    if last:
+        figure, axes = _panels(len(last), 1 if len(last) == 3 else 2, (6, 3.6))
+        for ax, (group, phase) in zip(axes, last.items(), strict=False):
+            plot_maze(result, group, phase, ax=ax)
+        yield figure, "maze", "Subject 1's last trial; where recorded, with its valence and policy at the start."
+
+
+def _panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
+    columns, rows = min(count, across), -(-count // across)
+    figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def write_replication_report(replication: Replication, folder: Path) -> None:

@@ -12,11 +12,13 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.analysis import table
+from expectancy.analysis import paths, table
 from expectancy.analysis.stored import Stored
 from expectancy.core.errors import InputError, unknown
 
 MEASURES = {"correct": "proportion correct", "cr": "conditioned response", "reward": "reward per trial"}
+MAZE_MEASURES = {"steps": "steps", "wrong_turns": "wrong turns", "reached": "share that reached a goal"}
+MEASURES |= MAZE_MEASURES
 
 
 class Result(Stored):
@@ -46,6 +48,22 @@ class Result(Stored):
     def subjects(self) -> pd.DataFrame:
         """A row per subject: its random stream, its group's factors, and the parameters that were drawn for it."""
         return table.subject_table(self)
+
+    @cached_property
+    def paths(self) -> pd.DataFrame:
+        """A row for each step of each maze trial, with the `place` where the subject stood."""
+        return paths.path_table(self)
+
+    def path(self, group: str, phase: str, trial: int, subject: int = 1) -> list[str]:
+        """The places of one maze trial, from its start to its end."""
+        return paths.path(self, group, phase, trial, subject)
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """A row for each check that the design carries, with its effect and verdict."""
+        from expectancy.analysis.verdicts import verdicts
+
+        return verdicts(self)
 
     def phases_of(self, group: str) -> dict[str, Any]:
         """A group's phases, in its order, as the design gives them."""
@@ -85,8 +103,15 @@ class Result(Stored):
         """A measure as (subjects, trials), with NaN where it does not apply.
 
         The measure is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. Those about choices skip forced ones.
+        In mazes there are also `steps`, `wrong_turns`, `reached` and `visit:MARK`.
         """
         self.cells(group, phase)
+        if measure in MAZE_MEASURES or measure.startswith("visit:"):
+            if "maze" not in self.phases_of(group)[phase]:
+                return np.full(self.codes("cr", group, phase).shape, np.nan)
+            if measure in MAZE_MEASURES:
+                return self.codes(measure, group, phase).astype(float)
+            return paths.visited(self, measure.removeprefix("visit:"), group, phase)
         if measure == "cr":
             return self.codes("cr", group, phase).copy()
         if measure == "reward":
@@ -138,16 +163,21 @@ class Result(Stored):
         return np.array([*self.labels("type_name"), ""], object)[codes]
 
     def summary(self) -> pd.DataFrame:
-        """For each group and phase, the mean accuracy and conditioned response, with 95% intervals over subjects."""
+        """For each group and phase, the mean of the main measures, with 95% intervals over subjects."""
         from expectancy.analysis.measures import scores
         from expectancy.analysis.statistics import summarise
 
-        measures = ["correct"] * bool((self.data["correct"] >= 0).any()) + ["cr"]
+        mazes = ["maze" in phase for group in self.groups for phase in self.phases_of(group).values()]
+        measures = ["correct"] * bool((self.data["correct"] >= 0).any()) + ["cr"] * (not all(mazes))
+        measures += ["steps", "reached"] * any(mazes)
         return pd.concat([summarise(scores(self, measure)) for measure in measures], ignore_index=True)
 
     def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `trials` as CSV."""
         table.write_csv({"": self}, path, overwrite)
+
+    def _tables(self) -> list[pd.DataFrame]:
+        return [self.summary(), self.checks] if self.design.get("checks") else [self.summary()]
 
     def _write_report(self, folder: Path) -> None:
         from expectancy.analysis.report import write_run_report

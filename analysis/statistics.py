@@ -40,7 +40,7 @@ def mean_interval(values: NDArray[Any], proportion: bool = False) -> dict[str, N
 
 def is_proportion(measure: str) -> bool:
     """Whether a measure is a share of trials."""
-    return measure.partition(":")[0] in ("correct", "response", "route")
+    return measure.partition(":")[0] in ("correct", "response", "route", "reached", "visit")
 
 
 def _check(scores: pd.DataFrame) -> None:

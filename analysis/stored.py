@@ -58,9 +58,13 @@ class Stored(ABC):
             self.to_csv(folder / CSV)
         self._write_report(folder)
 
+    def _tables(self) -> list[pd.DataFrame]:
+        return [self.summary()]
+
     def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.summary().to_string(index=False, float_format='{:.3f}'.format)}"
+        tables = (table.to_string(index=False, float_format="{:.3f}".format) for table in self._tables())
+        return "\n\n".join([self._headline(), *tables])
 
     def _repr_html_(self) -> str:
-        table = self.summary().to_html(index=False, float_format="{:.3f}".format, border=0)
-        return f"<p><strong>{html.escape(self._headline())}</strong></p>{table}"
+        tables = (table.to_html(index=False, float_format="{:.3f}".format, border=0) for table in self._tables())
+        return f"<p><strong>{html.escape(self._headline())}</strong></p>{''.join(tables)}"

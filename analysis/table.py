@@ -94,6 +94,9 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
         "retention": data["type_retention"].values[kind],
         "context": _categories(kind, result.labels("type_context")),
     }
+    for name in ("steps", "wrong_turns", "reached") * ("steps" in data):
+        values = data[name].values.take(cells).astype(np.int32)
+        table[name] = pd.arrays.IntegerArray(values, values < 0)
     return pd.DataFrame(table | _between_subjects(result, rows), copy=False)
 
 

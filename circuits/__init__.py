@@ -2,7 +2,8 @@
 
 from expectancy.circuits.aff_atp import AffATP
 from expectancy.circuits.base import Circuit, Parameters
+from expectancy.circuits.five_factor import FiveFactor
 
-CIRCUITS: dict[str, type[Circuit]] = {AffATP.name: AffATP}
+CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (AffATP, FiveFactor)}
 
-__all__ = ["CIRCUITS", "AffATP", "Circuit", "Parameters"]
+__all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters"]

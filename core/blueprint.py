@@ -6,16 +6,18 @@ that name in the same subject, so equations read as they do on paper.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from expectancy.core.errors import InputError
-from expectancy.core.ports import Shape
-from expectancy.core.spec import Group, Link, Part, Spec, Synapses, Task
+from expectancy.core.ports import WIRING, Shape
+from expectancy.core.spec import Group, Link, Part, Pathway, Spec, Synapses, Task
 from expectancy.core.streams import draw_number
 
 Event = tuple[str, str]
@@ -31,6 +33,7 @@ class Variable:
     dims: tuple[str, ...]
     meaning: str
     moment: Moment  # when in the trial a once-a-trial recording reads it
+    names: str | None = None  # the axis, if its values are the numbers of points on one
 
 
 class Blueprint:
@@ -42,6 +45,8 @@ class Blueprint:
             "stimulus": range(shape.stimuli),
             "response": range(shape.responses),
             "kind": range(shape.kinds),
+            "sign": range(shape.signs),
+            **{name: shape.wiring.get(name) or [(0,) * len(dims)] for name, dims in WIRING.items()},
         }
         self.parts: dict[str, Part] = {}
         self.dims: dict[str, tuple[str, ...]] = {}
@@ -54,7 +59,7 @@ class Blueprint:
     def group(self, name: str, model: str = "", *, per: str | tuple[str, ...] = (), **options: Any) -> str:
         """Add a population with one unit per subject, or one `per` stimulus, response or other axis.
 
-        Its units know their number as `unit`. `options` are `dtype`, `initial`, `moments` and `private`.
+        Its units know their number as `unit`. `options` are `dtype`, `initial`, `moments`, `names` and `private`.
         """
         dims = (per,) if isinstance(per, str) else per
         size = self.size(dims)
@@ -78,6 +83,18 @@ class Blueprint:
         self._add(part, dims, moment="end", **options)
         return name
 
+    def wire(self, name: str, source: str, target: str, model: str, *, axis: str, ends: tuple[int, int]) -> str:
+        """Add a synapse for each link that the design makes possible, as `WIRING` lists them.
+
+        `ends` says which members of a link are its source and target. A synapse knows its number by the axis's name.
+        """
+        i, j = ([link[end] for link in self.axes[axis]] for end in ends)
+        model += f"\n{axis} : integer (constant)"
+        numbers = {axis: list(range(len(i)))}
+        part = Synapses(name=name, size=len(i), model=model, source=source, target=target, i=i, j=j, initial=numbers)
+        self._add(part, (axis,), moment="end")
+        return name
+
     def size(self, dims: tuple[str, ...]) -> int:
         """The number of elements that span these axes."""
         return math.prod(len(self.axes[dim]) for dim in dims)
@@ -91,6 +108,7 @@ class Blueprint:
         initial: dict[str, float] | None = None,
         moment: Moment = "choice",
         moments: dict[str, Moment] | None = None,
+        names: dict[str, str] | None = None,
         private: bool = False,
     ) -> None:
         if part.name in self.parts:
@@ -100,7 +118,9 @@ class Blueprint:
                 continue
             if name in self.variables:
                 raise InputError(f"circuit: {part.name} and {self.variables[name].owner} both declare {name!r}.")
-            self.variables[name] = Variable(part.name, dims, meaning, (moments or {}).get(name, moment))
+            self.variables[name] = Variable(
+                part.name, dims, meaning, (moments or {}).get(name, moment), (names or {}).get(name)
+            )
         part.dtype = dtype or {}
         part.initial |= {name: [value] * part.size for name, value in (initial or {}).items()}
         self.parts[part.name], self.dims[part.name] = part, dims
@@ -123,12 +143,29 @@ class Blueprint:
         """Run `code` on the units that have just emitted `event`."""
         self._task("run_on_event", *event, code=code, only_on=event)
 
-    def on_pre(self, owner: str, name: str, code: str, delay: Sequence[float]) -> None:
-        """Run `code` on each synapse that a spike reaches, `delay` steps after it was fired."""
+    def on_pre(self, owner: str, name: str, event: Event, code: str, delay: Sequence[float] | None = None) -> None:
+        """Run `code` on each synapse whose source emitted `event`, `delay` steps ago."""
+        steps = delay and [int(step) for step in delay]
+        self._pathway(
+            owner, name, Pathway(side="pre", event=event[1], code=code, delay=steps), None if delay else event
+        )
+
+    def on_post(self, owner: str, name: str, event: Event, code: str) -> None:
+        """Run `code` on each synapse whose target has just emitted `event`."""
+        self._pathway(owner, name, Pathway(side="post", event=event[1], code=code), event)
+
+    def _pathway(self, owner: str, name: str, pathway: Pathway, only_on: Event | None) -> None:
         synapses = self.parts[owner]
         assert isinstance(synapses, Synapses)
-        synapses.on_pre[name], synapses.delay[name] = code, [int(steps) for steps in delay]
-        self._task("pathway", owner, name)
+        synapses.pathways[name] = pathway
+        self._task("pathway", owner, name, only_on)
+
+    @contextmanager
+    def wave(self, owner: str, name: str, condition: str) -> Iterator[Event]:
+        """Emit an event, and run what is added within the `with` block, again and again until no unit emits it."""
+        first = len(self.tasks)
+        yield self.event(owner, name, condition)
+        self.tasks[first].repeats = len(self.tasks) - first - 1
 
     def summed(self, owner: str, equation: str, **idle: Any) -> None:
         """Set a variable of the target to a sum over synapses, as in `x_post = w * y_pre`."""
@@ -185,21 +222,29 @@ class Blueprint:
         ]
         visible = [part]
         if isinstance(part, Synapses):
-            code += part.on_pre.values()
+            code += [pathway.code for pathway in part.pathways.values()]
             visible.append(self.parts[part.target])  # Brian2 lets synapses see their target's variables
         elif isinstance(part, Group):
             code += part.events.values()
         declared = {name for seen in visible for name, _ in DECLARATION.findall(seen.model)}
         used = set(re.findall(r"[A-Za-z_]\w*", re.sub(r"#.*", "", "\n".join(code))))
         for name in sorted((used - declared) & self.variables.keys()):
-            variable, dims = self.variables[name], self.dims[part.name]
-            if any(dims.count(dim) != 1 for dim in variable.dims):
-                raise InputError(f"circuit: {part.name} uses {name!r}, which has a value per {variable.dims[0]}.")
-            points = np.indices([len(self.axes[dim]) for dim in dims]).reshape(len(dims), part.size)
-            index = np.zeros(part.size, int)
+            variable, index = self.variables[name], np.zeros(part.size, int)
             for dim in variable.dims:
-                index = index * len(self.axes[dim]) + points[dims.index(dim)]
-            self.link(part.name, name, variable.owner, name, None if variable.dims == dims else index.tolist())
+                if (points := self._points(part, dim)) is None:
+                    raise InputError(f"circuit: {part.name} uses {name!r}, which has a value per {dim}.")
+                index = index * len(self.axes[dim]) + points
+            same = variable.dims == self.dims[part.name]
+            self.link(part.name, name, variable.owner, name, None if same else index.tolist())
+
+    def _points(self, part: Part, dim: str) -> NDArray[Any] | None:
+        """Where each element of `part` lies on an axis, if there is just one answer."""
+        dims = self.dims[part.name]
+        if dims.count(dim) == 1:
+            return np.indices([len(self.axes[own]) for own in dims])[dims.index(dim)].ravel()
+        if len(dims) == 1 and (members := WIRING.get(dims[0], ())).count(dim) == 1:
+            return np.array([link[members.index(dim)] for link in self.axes[dims[0]]])
+        return None
 
 
 def largest(terms: Sequence[str]) -> str:

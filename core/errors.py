@@ -12,6 +12,10 @@ class InputError(ExpectancyError, ValueError):
     """A design, file or argument that cannot be used. The message names the place and the cause."""
 
 
+class OutOfScope(InputError):
+    """A sound design that the chosen circuit cannot sense."""
+
+
 class EngineError(ExpectancyError, RuntimeError):
     """A simulation that could not be built or did not finish. No result comes of it."""
 

@@ -14,6 +14,11 @@ LIMITS = {
     "counterbalancing variants": 1_000,
     "outcomes in a mix": 16,
     "trials in a criterion's window": 1_000,
+    "signs in a group": 10_000,
+    "possible links": 200_000,
+    "steps of a maze trial": 1_000_000,
+    "maze steps per subject, if every trial ran to its limit": 20_000_000,
+    "maze steps in a run, if every trial ran to its limit": 10_000_000_000,
     "recorded values": 50_000_000,
 }
 

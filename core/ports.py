@@ -1,13 +1,15 @@
 """Where a driver and a circuit meet. A circuit sees these variables of the driver and no others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # One value per subject, set by the driver before the circuit's step.
 INPUTS = """
 step : integer          # step within the trial, from 1
+ending : integer        # 1 in a trial's last step
+place : integer         # the sign for where the subject is in a maze, or -1
 reward : 1              # magnitude of the outcome delivered in this step
 outcome_kind : integer  # its kind, or -1 while there is none
-choosing : integer      # 1 in the step when the choice and the conditioned response are read
+choosing : integer      # 1 in a step when the choice and the conditioned response are read
 instrumental : integer  # 1 if this trial offers a response
 forced : integer        # the response that must be made, or -1
 learning : integer      # 0 on probe trials
@@ -18,7 +20,7 @@ sampled : integer       # 1 in steps that are recorded
 # One value per stimulus, per response and per kind of outcome.
 STIMULUS_INPUTS = "intensity : 1  # strength of the stimulus in this step"
 RESPONSE_INPUTS = "offered : integer  # 1 if the response is on offer"
-KIND_INPUTS = "drive : 1  # worth of this kind of outcome: 1 unless it is devalued"
+KIND_INPUTS = "drive : 1  # worth of this kind of outcome: 1 unless it is devalued or sated"
 
 # Set by the circuit in the step when `choosing` is 1.
 OUTPUTS = """
@@ -28,6 +30,34 @@ route : integer   # which of the circuit's routes controlled the choice
 """
 RESPONSE_OUTPUTS = "activation : 1  # the circuit's support for the response"
 
+# For circuits that sense signs. A sign is a stimulus (numbered alike), a kind of outcome, a place or a conjunction.
+# The sorts of link that a design makes possible, and what each one joins:
+WIRING = {
+    "c1_link": ("sign", "response", "sign"),  # the last is its releaser's sign or, if it has none, the first again
+    "c2_link": ("sign", "sign"),
+    "c3_link": ("sign", "response", "sign"),
+    "goal_link": ("sign", "sign"),  # the first makes the second a goal
+    "condition": ("sign", "sign"),  # the first is part of the second, a conjunction
+}
+# What a design can give a subject, as (axis, value unless given). `Anatomy.given` reads it.
+GIVEN = {
+    "kind": ("sign", -1),  # the kind of outcome that the sign stands for
+    "conjunctive": ("sign", 0),
+    "driven": ("sign", 0),  # 1 if the design declares its valence
+    "valence": ("sign", 0),
+    "cost": ("response", 0),  # 0 for the circuit's default
+    "reflex_only": ("response", 0),  # 1 if it is never made at random
+    "weight": ("c1_link", 0),
+    "plastic": ("c1_link", 0),
+    "release": ("c1_link", 0),  # its releaser's weight
+    "c2": ("c2_link", 0),
+    "t2": ("c2_link", 0),
+    "c3": ("c3_link", 0),
+    "t3": ("c3_link", 0),
+    "goal": ("goal_link", 0),
+    "sense": ("condition", 0),  # 1 if the condition must hold, -1 if it must not
+}
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -35,9 +65,13 @@ class Shape:
 
     stimuli: int = 2
     responses: int = 2
-    steps: int = 10  # of the longest trial
+    steps: int = 10  # of the longest trial; in a maze, up to where its steps are all alike
     kinds: int = 1  # of outcome
     chances: int = 2  # most ways in which one response can turn out
+    box: bool = False  # whether any lever has a schedule
+    layouts: int = 0  # most that one maze phase goes through
+    signs: int = 3
+    wiring: dict[str, list[tuple[int, ...]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,5 +80,7 @@ class Senses:
 
     magnitudes: tuple[float, float] = (0.0, 1.0)
     kinds: bool = False
-    devaluation: bool = False
+    devaluation: bool = False  # and satiation
     retention: bool = False
+    intensity: bool = False  # of a stimulus, beyond on and off
+    signs: bool = False  # and with them mazes, drives and innate links

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from expectancy.core.blueprint import Blueprint, draw
-from expectancy.core.ports import Shape
+from expectancy.core.ports import GIVEN, Shape
 
 # What each effect of a lesion writes to: a column of the settings table.
 EFFECTS = {"silence": "gain", "excite": "shift", "inhibit": "shift", "noise": "noise", "erase": "kept"}
@@ -19,7 +19,7 @@ EFFECTS = {"silence": "gain", "excite": "shift", "inhibit": "shift", "noise": "n
 class Site:
     """A place that can be lesioned."""
 
-    kind: str  # population, pathway or plasticity
+    kind: str  # population, pathway, rule or plasticity
     cuts: str
     dims: tuple[str, ...] = ()
     columns: dict[str, slice] = field(default_factory=dict)
@@ -38,6 +38,7 @@ class Anatomy(Blueprint):
         self.tables["settings"] = "float64"
         self.defaults: list[float] = []  # the row of an intact subject
         self.parameters: dict[str, int] = {}  # name -> column
+        self.givens: dict[str, int] = {}  # name -> first column
         self.sites: dict[str, Site] = {}
 
     def columns(self, default: float, count: int = 1) -> slice:
@@ -49,6 +50,13 @@ class Anatomy(Blueprint):
         """Add a per-subject variable that follows the settings table, and return its column."""
         self.parameters[name] = self.columns(default).start
         return self.parameters[name]
+
+    def given(self, name: str, element: str = "unit") -> str:
+        """Code that reads what the design gives, as `GIVEN` lists it. `element` names the reader's own number."""
+        axis, default = GIVEN[name]
+        if name not in self.givens:
+            self.givens[name] = self.columns(default, len(self.axes[axis])).start
+        return f"settings(setting + {self.givens[name]} + {element})"
 
     def population_site(
         self, name: str, variable: str, cuts: str, bounds: tuple[float, float] = (0, math.inf), **idle: Any

@@ -36,6 +36,15 @@ class Group(Part):
     events: dict[str, str] = {}
 
 
+class Pathway(BaseModel):
+    """Code that runs on a synapse when its source (`pre`) or its target (`post`) emits `event`."""
+
+    side: Literal["pre", "post"]
+    event: str
+    code: str
+    delay: list[int] | None = None  # for each synapse, in steps
+
+
 class Synapses(Part):
     """A `Synapses` object that connects unit `i[k]` of `source` to unit `j[k]` of `target`."""
 
@@ -43,8 +52,7 @@ class Synapses(Part):
     target: str
     i: list[int]
     j: list[int]
-    on_pre: dict[str, str] = {}
-    delay: dict[str, list[int]] = {}  # by pathway, in steps
+    pathways: dict[str, Pathway] = {}
 
 
 class Task(BaseModel):
@@ -61,6 +69,7 @@ class Task(BaseModel):
     variables: list[str] = []  # what a monitor records
     only_on: list[tuple[str, str]] = []  # (group, event): idle in steps when no subject has one of these events
     switch: str | None = None  # idle in runs that do not turn this switch on
+    repeats: int = 0  # of a threshold: it and this many tasks after it run again and again, while it finds events
 
 
 class Spec(BaseModel):

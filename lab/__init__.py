@@ -12,7 +12,7 @@ _HOMES = {
     "running": ["run", "network"],
     "replicating": ["replicate"],
     "describing": ["describe", "list_designs"],
-    "core.errors": ["ExpectancyError", "InputError", "EngineError"],
+    "core.errors": ["ExpectancyError", "InputError", "OutOfScope", "EngineError"],
     "protocols.design": [
         "Design",
         "Group",
@@ -25,13 +25,18 @@ _HOMES = {
         "Record",
         "Spread",
     ],
+    "protocols.mazes": ["Maze"],
+    "protocols.innate": ["Innate"],
+    "protocols.checks": ["Check"],
     "protocols.files": ["load_design"],
     "analysis.result": ["Result"],
     "analysis.replication": ["Replication"],
     "analysis.loading": ["load"],
     "analysis.measures": ["scores", "learning_curve", "trials_to_criterion", "first_trial", "savings", "routes"],
     "analysis.statistics": ["summarise", "contrast", "interaction"],
-    "analysis.plots": ["plot_curves", "plot_trace", "plot_routes", "plot_effects"],
+    "analysis.maze_plots": ["plot_maze", "animate_trial"],
+    "analysis.link_graph": ["links", "plot_links"],
+    "analysis.plots": ["plot_curves", "plot_trace", "plot_routes", "plot_effects", "plot_check"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = list(_MODULES)

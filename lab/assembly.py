@@ -12,8 +12,24 @@ from expectancy.core.spec import Spec, Task
 from expectancy.protocols import driver
 
 # The step in which a once-a-trial recording is read, in the driver's terms.
-MOMENTS = {"choice": "response_step", "outcome": "outcome_step", "after outcome": "outcome_step + 1", "end": "length"}
-BOOKKEEPING = {"step", "forced", "trial_key", "sampled", "choice", "route", "outcome_kind", "setting", "setting_before"}
+MOMENTS = {
+    "choice": "response_step",
+    "outcome": "outcome_step",
+    "after outcome": "clip(outcome_step + 1, 0, length)",
+    "end": "length",
+}
+BOOKKEEPING = {
+    "step",
+    "forced",
+    "trial_key",
+    "sampled",
+    "choice",
+    "route",
+    "outcome_kind",
+    "place",
+    "setting",
+    "setting_before",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +48,7 @@ class Assembly:
     net: Anatomy
     spec: Spec
     tasks: list[Task]  # the circuit's own
-    drives: slice | None  # settings columns of the outcomes' drives
+    drives: dict[str, slice]  # settings columns of the outcomes' worth and capacity
     recordable: dict[str, Variable]
     watch: dict[Probe, int]  # the settings column that turns each probe on
     samples: dict[Probe, Event]  # the event under which its samples come back
@@ -67,14 +83,16 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
     samples = {}
     for k, probe in enumerate(probes):
         variable = recordable[probe.variable]
-        group = net.group(f"probe_{k}", "reading : 1\nmoment : integer", per=variable.dims, private=True)
+        group = net.group(
+            f"probe_{k}", "reading : 1\nat_position : integer\nat_step : integer", per=variable.dims, private=True
+        )
         net.link(group, "source", variable.owner, probe.variable)
         for name in ("position", "response_step", "outcome_step", "length"):
             net.link(group, name, "driver", name, [0] * net.size(variable.dims))
         samples[probe] = net.event(group, "sample", due[k], only_on=sampling)
         # Copied, because an EventMonitor ignores the index of a linked variable.
-        net.on_event(samples[probe], f"reading = source; moment = position * {shape.steps} + step - 1")
-        net.monitor(samples[probe], ["reading", "moment"])
+        net.on_event(samples[probe], "reading = source; at_position = position; at_step = step")
+        net.monitor(samples[probe], ["reading", "at_position", "at_step"])
 
     driver.collect(net)
     net.load_parameters(at=presented)

@@ -12,6 +12,7 @@ from expectancy.core.blueprint import DECLARATION
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
 from expectancy.core.spec import Synapses
+from expectancy.protocols.design import MAZE_KEYS
 from expectancy.protocols.files import Source, bundled, design_file, load_design
 from expectancy.protocols.trials import TrialType
 from expectancy.running import prepare
@@ -36,7 +37,11 @@ def _pairs(values: dict[str, Any]) -> str:
 
 def list_designs() -> Text:
     """The bundled designs and circuits."""
-    designs = _table(["name", "title"], [(name, load_design(path).title) for name, path in bundled().items()])
+    loaded = {name: load_design(path) for name, path in bundled().items()}
+    rows = sorted(
+        ((name, design.circuit.name, design.title) for name, design in loaded.items()), key=lambda row: row[1]
+    )
+    designs = _table(["name", "circuit", "title"], rows)
     circuits = _table(["name", "what"], [(name, circuit.__doc__) for name, circuit in CIRCUITS.items()])
     hint = "To start from a design: expectancy describe NAME --toml > mine.toml"
     return Text(f"Designs\n{designs}\n\nCircuits\n{circuits}\n\n{hint}")
@@ -78,7 +83,7 @@ def _circuit(circuit: Circuit) -> str:
         part = net.parts[task.owner]
         code = task.code
         if task.kind == "pathway" and isinstance(part, Synapses):
-            code = part.on_pre[task.name]
+            code = part.pathways[task.name].code
         elif task.kind == "summed":
             code = next(
                 line for line in part.model.splitlines() if line.startswith(task.name) and not DECLARATION.match(line)
@@ -97,6 +102,9 @@ def _circuit(circuit: Circuit) -> str:
 
 
 def _timing(kind: TrialType) -> str:
+    if kind.maze:
+        start, places = kind.maze.layouts[0][1].start, len(kind.maze.layouts[0][1].doors)
+        return f"a maze of {places} places, from {start}, for up to {kind.maze.limit}"
     spans = []
     for name, trace in kind.intensities:
         on = [step for step, level in enumerate(trace, 1) if level]
@@ -121,7 +129,9 @@ def _design(source: Source) -> str:
     for cohort in (cohort for cohort in study.cohorts if not cohort.variant):
         rows, notes = (
             [],
-            cohort.group.model_dump(include={"factors", "parameters", "counterbalance"}, exclude_defaults=True),
+            cohort.group.model_dump(
+                include={"factors", "parameters", "counterbalance", "drives", "innate"}, exclude_defaults=True
+            ),
         )
         for stage in cohort.stages:
             for trial, index in zip(stage.phase.trials, stage.types, strict=True):
@@ -129,7 +139,18 @@ def _design(source: Source) -> str:
                 rows.append(
                     (stage.name, trial.count * stage.phase.sessions, kind.name, ", ".join(kind.offered), _timing(kind))
                 )
-            shown = {"order", "sessions", "criterion", "parameters", "devalue", "retention"}
+            shown = {
+                "order",
+                "sessions",
+                "criterion",
+                "parameters",
+                "devalue",
+                "retention",
+                "satiation",
+                "drives",
+                "box",
+            }
+            shown |= MAZE_KEYS
             notes |= (
                 {f"phase {stage.name}": own}
                 if (own := stage.phase.model_dump(include=shown, exclude_defaults=True))
@@ -141,5 +162,8 @@ def _design(source: Source) -> str:
         lines.append(_table(["phase", "trials", "trial type", "on offer", "steps"], rows))
         lines += [f"  {key}: {_pairs(value) if isinstance(value, dict) else value}" for key, value in notes.items()]
         sections.append("\n".join(lines))
+    for key, value in design.model_dump(include={"innate", "drives"}, exclude_defaults=True).items():
+        sections.append(f"{key.capitalize()}\n  {_pairs(value)}")
+    sections += [f"Check\n  {check.says}" for check in design.checks]
     sections += [f"Record\n  {_pairs(record.model_dump(exclude_none=True))}" for record in design.record]
     return "\n\n".join(filter(None, sections))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 
 import numpy as np
+from numpy.typing import NDArray
 
 from expectancy import __version__
 from expectancy.analysis.result import Result
@@ -16,7 +17,7 @@ from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Tile
 from expectancy.layout import Layout
 from expectancy.logbook import Logbook
-from expectancy.protocols import driver
+from expectancy.protocols import apparatus, driver
 from expectancy.protocols.design import CircuitChoice, Design
 from expectancy.protocols.plan import plan, shape_of
 from expectancy.protocols.tables import Batch, Tables
@@ -45,7 +46,7 @@ class Experiment:
 
     def __init__(self, designs: Sequence[Design], circuit: Circuit) -> None:
         self.studies = [Study(design, circuit) for design in designs]
-        shape = shape_of([cohort for study in self.studies for cohort in study.cohorts])
+        shape = shape_of([cohort for study in self.studies for cohort in study.cohorts], circuit.senses)
         self.assembly = assemble(circuit, shape)
         for study in self.studies:
             study.recordings = recordings(study.design, study.layout, self.assembly)
@@ -82,7 +83,9 @@ class Experiment:
             for recording in study.recordings:
                 recording.allocate()
         longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
-        size = engine.tile_size(self.subjects, longest)
+        size = engine.tile_size(
+            self.assembly.spec, self.subjects, longest, uneven=bool(self.assembly.net.shape.layouts)
+        )
         engine.run(self.assembly.spec, size, list(self.tiles(size)))
         versions = {"expectancy": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("brian2", "numpy")}
@@ -136,13 +139,22 @@ class Seating:
         for name, values in events.items():
             log[name] = np.full((self.taken, longest), np.nan if values.dtype.kind == "f" else -1, values.dtype)
             log[name].reshape(-1)[cells] = values
+        paths = _by_seat(outputs[apparatus.LOCATED], self.taken) if apparatus.LOCATED in outputs else []
         for (study, _, batch, first), order, offset in zip(
             self.rows, tables.schedules, tables.first_delivery, strict=True
         ):
             own = {name: values[first : first + len(order), : batch.cohort.length] for name, values in log.items()}
             own["delivery"] = np.maximum(own["delivery"] - offset, -1)
             study.logbook.take(batch.cohort, batch.members, own, order, assembly.net.shape.responses)
+            if batch.cohort.mazes:
+                study.logbook.take_paths(batch.cohort, batch.members, paths[first : first + len(order)])
             for recording in study.recordings:
                 recording.take(
                     outputs[assembly.samples[recording.probe]], self.size, first, batch.cohort, batch.members
                 )
+
+
+def _by_seat(visits: Columns, seats: int) -> list[NDArray[np.int32]]:
+    """Each seat's places, in the order of its steps."""
+    counts = np.bincount(visits["i"], minlength=seats)
+    return np.split(visits["location"][np.argsort(visits["i"], kind="stable")], np.cumsum(counts)[:-1])

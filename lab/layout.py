@@ -10,15 +10,16 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design
-from expectancy.protocols.plan import Cohort, phase_widths
+from expectancy.protocols.plan import phase_widths
 
 
 class Layout:
     """The axes of one design's result."""
 
     def __init__(self, design: Design, cohorts: list[Cohort]) -> None:
-        self.design = design
+        self.design, self.cohorts = design, cohorts
         self.phases = phase_widths(design)
         *starts, self.width = accumulate(self.phases.values(), initial=0)
         self.first_column = dict(zip(self.phases, starts, strict=True))
@@ -48,4 +49,5 @@ class Layout:
 
     def codes(self, dim: str, names: Sequence[str]) -> NDArray[np.int64]:
         """The result's index for each of a cohort's names, and then -1, so that a cohort's -1 stays -1."""
-        return np.array([*map(self.labels[dim].index, names), -1])
+        index = {name: code for code, name in enumerate(self.labels[dim])}
+        return np.array([*(index[name] for name in names), -1])

@@ -10,11 +10,12 @@ from expectancy.circuits import Circuit
 from expectancy.core.errors import EngineError
 from expectancy.engine.tile import Columns
 from expectancy.layout import Layout
-from expectancy.protocols.plan import Cohort
+from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.trials import TrialType
 from expectancy.settings import Settings
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
+MAZE_ARRAYS = {"steps": ("taken", np.int32), "wrong_turns": ("wrong_turns", np.int32), "reached": ("reached", np.int8)}
 
 
 def _describe(kind: TrialType) -> tuple[Any, ...]:
@@ -26,6 +27,7 @@ def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
     table = np.full((len(cohort.types), responses + 1), IMPOSSIBLE, np.int8)
     for row, kind in zip(table, cohort.types, strict=True):
         row[[cohort.responses.index(response) for response in kind.offered]] = 0
+        row[-1] = -1 if kind.maze else IMPOSSIBLE
         for response, _ in kind.payoffs:
             row[-1 if response is None else cohort.responses.index(response)] = -1 if response is None else 1
     return table
@@ -54,6 +56,9 @@ class Logbook:
         shape = layout.height, layout.width
         self.arrays = {name: np.full(shape, -1, np.min_scalar_type(-size - 1)) for name, size in sizes.items()}
         self.arrays["cr"] = np.full(shape, np.nan, np.float32)
+        self.paths: dict[int, NDArray[Any]] = {}  # by a subject's row: the places of all its maze trials, end to end
+        if any(cohort.mazes for cohort in cohorts):
+            self.arrays |= {name: np.full(shape, -1, dtype) for name, (_, dtype) in MAZE_ARRAYS.items()}
 
     def take(self, cohort: Cohort, members: slice, log: Columns, order: NDArray[np.int32], responses: int) -> None:
         """File some subjects' `log`: arrays of (subjects, positions), with delivery -1 where skipped."""
@@ -71,6 +76,9 @@ class Logbook:
             "route": log["control"],
             "cr": log["conditioned"],
         }
+        if cohort.mazes:
+            in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]
+            columns |= {name: np.where(in_maze, log[source], -1) for name, (source, _) in MAZE_ARRAYS.items()}
         skipped = log["delivery"] < 0
         columns["trial_type"][skipped] = columns["correct"][skipped] = -1
         if (columns["correct"] == IMPOSSIBLE).any():
@@ -84,6 +92,15 @@ class Logbook:
             first = self.layout.first_column[stage.name]
             for name, values in columns.items():
                 self.arrays[name][rows, first : first + stage.phase.length] = values[:, stage.start : stage.stop]
+
+    def take_paths(self, cohort: Cohort, members: slice, paths: list[NDArray[np.int32]]) -> None:
+        """File where some subjects stood at each step of their maze trials."""
+        codes = self.layout.codes("sign", cohort.labels["sign"])
+        codes = codes.astype(np.min_scalar_type(-len(self.layout.labels["sign"]) - 1))
+        for row, path in zip(self.layout.rows(cohort, members).tolist(), paths, strict=True):
+            if len(path) != (self.arrays["steps"][row] + 1).sum():
+                raise EngineError("the simulation left out steps. No result was kept.")
+            self.paths[row] = codes[path]
 
     def dataset(self, settings: list[Settings]) -> xr.Dataset:
         """The finished log, with the tables that explain its codes."""
@@ -114,6 +131,9 @@ class Logbook:
         variables |= table("type", ["name", "stimulus", "context", "probe", "forced", "retention"], self.types)
         variables |= table("payment", ["outcome", "reward"], self.deliveries)
         variables |= table("draw", ["parameter", "phase"], list(drawn))
+        if self.paths:
+            variables["path"] = "visit", np.concatenate([self.paths[row] for row in sorted(self.paths)])
+            variables["sign_name"] = "signs", np.array(layout.labels["sign"], "U")
         if drawn:
             variables["drawn"] = ("draw", "subject"), list(drawn.values())
         return xr.Dataset(variables)

@@ -1,5 +1,6 @@
 """Recordings: which probes a design needs, and the labelled array that their samples fill."""
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 from expectancy.assembly import MOMENTS, Assembly, Probe
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
+from expectancy.core.ports import WIRING
 from expectancy.engine.tile import Columns
 from expectancy.layout import Layout
+from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design, Record
-from expectancy.protocols.plan import Cohort
 
 SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 
@@ -25,20 +27,17 @@ class Recording:
     def __init__(self, place: str, record: Record, name: str, layout: Layout, assembly: Assembly) -> None:
         if name not in assembly.recordable:
             raise unknown(f"{place}.variables", f"variable of {assembly.circuit.name}", name, assembly.recordable)
-        self.variable, self.per, self.layout, self.axes = (
-            assembly.recordable[name],
-            record.per,
-            layout,
-            assembly.net.axes,
-        )
+        self.variable, self.per, self.layout = assembly.recordable[name], record.per, layout
         self.probe = Probe(name, "step" if record.per == "step" else str(record.step or MOMENTS[self.variable.moment]))
-        steps, groups = assembly.net.shape.steps, layout.design.groups
-        self.steps = steps
-        if (record.step or 0) > steps:
-            raise InputError(f"{place}.step: step {record.step} is past the {steps} steps of a trial.")
+        self.axes, groups = assembly.net.axes, layout.design.groups
         self.groups = _chosen(f"{place}.groups", "group", record.groups, list(groups))
         theirs = [phase for phase in layout.phases if any(phase in groups[group].phases for group in self.groups)]
         self.phases = _chosen(f"{place}.phases", "phase", record.phases, theirs)
+        cohorts = [cohort for cohort in layout.cohorts if cohort.name in self.groups]
+        kinds = [c.types[k] for c in cohorts for stage in c.stages if stage.name in self.phases for k in stage.types]
+        steps = max(kind.maze.limit + 1 if kind.maze else kind.steps for kind in kinds)
+        if (record.step or 0) > steps:
+            raise InputError(f"{place}.step: step {record.step} is past the {steps} steps of a trial.")
         largest = max(groups[group].subjects or 0 for group in self.groups)
         self.subjects = np.unique(record.subjects) if record.subjects else np.arange(1, largest + 1)
         if self.subjects[-1] > largest:
@@ -49,9 +48,27 @@ class Recording:
             "subject": self.subjects.tolist(),
             "trial": range(1, len(self.columns) + 1),
             **({"step": range(1, steps + 1)} if record.per == "step" else {}),
-            **{dim: layout.labels.get(dim, self.axes[dim]) for dim in self.variable.dims},
         }
+        self.codes: dict[
+            tuple[Cohort, str], NDArray[np.int64]
+        ] = {}  # where each unit goes on an axis; -1 if it is unused
+        for dim in self.variable.dims:
+            own = {cohort: self._labels(cohort, dim) for cohort in layout.cohorts}
+            labels = dict.fromkeys(label for labels in own.values() for label in labels if label is not None)
+            self.coords[dim], index = list(labels), {label: code for code, label in enumerate(labels)}
+            self.codes |= {(cohort, dim): np.array([index.get(label, -1) for label in own[cohort]]) for cohort in own}
         self.values: NDArray[np.float64]
+
+    def _labels(self, cohort: Cohort, dim: str) -> list[Any]:
+        """The cohort's name for each unit along an axis of the network, or None if it has no use for the unit."""
+
+        def name(axis: str, point: int) -> str | None:
+            return cohort.labels[axis][point] if point < len(cohort.labels[axis]) else None
+
+        if dim in WIRING:
+            links = ([name(*member) for member in zip(WIRING[dim], link, strict=True)] for link in self.axes[dim])
+            return [None if None in link else " > ".join(map(str, link)) for link in links]
+        return [name(dim, point) if dim in cohort.labels else point for point in self.axes[dim]]
 
     @property
     def size(self) -> int:
@@ -76,24 +93,19 @@ class Recording:
     def _file(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, numbers: NDArray[np.int64]) -> None:
         element, seat = np.divmod(samples["i"], tile_size)
         ours = np.flatnonzero((seat >= first) & (seat < first + len(numbers)))
-        position, step = np.divmod(samples["moment"][ours], self.steps)
         index = [
             np.searchsorted(self.subjects, numbers)[seat[ours] - first],
-            np.searchsorted(self.columns, self.layout.column_at(cohort))[position],
+            np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"][ours]],
         ]
         if self.per == "step":
-            index.append(step)
+            index.append(samples["at_step"][ours] - 1)
         dims = self.variable.dims
         points = np.unravel_index(element[ours], [len(self.axes[dim]) for dim in dims]) if dims else ()
-        real = np.ones(len(ours), bool)  # a cohort with fewer stimuli or responses than the network leaves units unused
-        for dim, point in zip(dims, points, strict=True):
-            if dim in cohort.labels:
-                real &= point < len(cohort.labels[dim])
-                point = self.layout.codes(dim, cohort.labels[dim]).take(point, mode="clip")
-            index.append(point)
-        self.values[self.groups.index(cohort.name)][tuple(axis[real] for axis in index)] = samples["reading"][
-            ours[real]
-        ]
+        index += [self.codes[cohort, dim][point] for dim, point in zip(dims, points, strict=True)]
+        real, readings = np.min(index, axis=0) >= 0, samples["reading"][ours]
+        if axis := self.variable.names:
+            readings = self.layout.codes(axis, cohort.labels[axis])[readings.astype(int)]
+        self.values[self.groups.index(cohort.name)][tuple(points[real] for points in index)] = readings[real]
 
     def array(self) -> xr.DataArray:
         """The finished recording."""
@@ -101,6 +113,8 @@ class Recording:
         coords = {dim: list(labels) for dim, labels in self.coords.items()}
         extra = {"phase": ("trial", np.array(list(self.layout.phases))[phase]), "trial_in_phase": ("trial", number)}
         attrs = {"meaning": self.variable.meaning}
+        if axis := self.variable.names:
+            attrs["names"] = json.dumps(self.layout.labels[axis])
         return xr.DataArray(self.values, coords | extra, dims=list(coords), name=self.probe.variable, attrs=attrs)
 
 

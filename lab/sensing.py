@@ -1,9 +1,10 @@
 """Refuses designs that a circuit cannot sense. Run anyway, they would give a null result that looks like a finding."""
 
 from expectancy.circuits import Circuit
-from expectancy.core.errors import InputError
+from expectancy.core.errors import OutOfScope
+from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design
-from expectancy.protocols.plan import Cohort
+from expectancy.protocols.innate import Innate
 
 
 def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> None:
@@ -14,17 +15,26 @@ def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> Non
         for reward in {delivery.magnitude * share for share in delivery.trace if share}:
             if not low <= reward <= high:
                 place = f"outcomes.{delivery.outcome}" if reward == delivery.magnitude else "reward_trace"
-                raise InputError(
+                raise OutOfScope(
                     f"{place}: a magnitude of {reward:g} is outside the {low:g} to {high:g} that {circuit.name} can "
                     "sense. Scale all magnitudes into that range."
                 )
     for cohort in cohorts:
         for stage in cohort.stages:
             place = f"groups.{cohort.name}.phases.{stage.name}"
-            if not senses.devaluation and any(drive != 1 for drive in stage.drives.values()):
-                raise InputError(f"{place}.devalue: {circuit.name} cannot sense devaluation.")
+            if not senses.devaluation and any(worth != 1 for worth in stage.worth.values()):
+                raise OutOfScope(f"{place}.devalue: {circuit.name} cannot sense devaluation.")
+            if not senses.devaluation and stage.capacity:
+                raise OutOfScope(f"{place}.satiation: {circuit.name} cannot sense satiation.")
+            if not senses.signs and (stage.phase.maze or stage.drives or cohort.innate != Innate()):
+                raise OutOfScope(
+                    f"{place}: {circuit.name} cannot sense mazes, drives or anything innate; five-factor can."
+                )
+            levels = {level for k in stage.types for _, trace in cohort.types[k].intensities for level in trace}
+            if not senses.intensity and levels - {0, 1}:
+                raise OutOfScope(f"{place}: {circuit.name} cannot sense intensity. Its stimuli are on (1) or off (0).")
             if not senses.retention and any(cohort.types[k].retention for k in stage.types):
-                raise InputError(f"{place}: {circuit.name} cannot sense a retention delay.")
+                raise OutOfScope(f"{place}: {circuit.name} cannot sense a retention delay.")
     if not senses.kinds:
         _check_kinds(design, {delivery.outcome for delivery in deliveries}, circuit)
 
@@ -36,7 +46,7 @@ def _check_kinds(design: Design, used: set[str], circuit: Circuit) -> None:
             kind = outcome.kind or name
             other, other_kind = first.setdefault((outcome.magnitude, outcome.omission, outcome.delay), (name, kind))
             if other_kind != kind:
-                raise InputError(
+                raise OutOfScope(
                     f"outcomes.{name}: it differs from {other!r} only in kind, which {circuit.name} cannot sense. "
                     "Vary the magnitude, omission or delay or, if they are to be alike, give both the same `kind`."
                 )

@@ -9,10 +9,12 @@ from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
+from expectancy.core.ports import GIVEN
 from expectancy.core.sites import EFFECTS
 from expectancy.core.streams import draw_number, uniform
+from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design, Lesion, Spread
-from expectancy.protocols.plan import Cohort
+from expectancy.protocols.signs import endowment, motives
 from expectancy.protocols.timeline import timeline
 
 Values = Mapping[str, float | Spread]
@@ -67,8 +69,12 @@ class Settings:
                     self.drawn[name, epoch.stage.name] = draw_parameter(name, value, assembly.circuit, cohort.keys)
                 else:
                     rows[:, assembly.net.parameters[name]] = value
-            if assembly.drives:
-                rows[:, assembly.drives][:, : len(cohort.kinds)] = [epoch.stage.drives.get(k, 1) for k in cohort.kinds]
+            for name, columns in assembly.drives.items():
+                for kind, value in getattr(epoch.stage, name).items():
+                    if kind in cohort.kinds:
+                        rows[:, columns.start + cohort.kinds.index(kind)] = value
+        if assembly.net.givens:
+            self._give()
         for number, lesion in enumerate(cohort.group.lesions):
             self._lesion(f"groups.{cohort.name}.lesions[{number + 1}]", number, lesion)
 
@@ -82,6 +88,13 @@ class Settings:
     def during(self, *phases: str) -> NDArray[np.bool_]:
         """Which epochs lie in these phases."""
         return np.array([epoch.stage.name in phases for epoch in self.timeline.epochs])
+
+    def _give(self) -> None:
+        net, innate = self.assembly.net, endowment(self.cohort)
+        numbers = {axis: {point: k for k, point in enumerate(net.axes[axis])} for axis, _ in GIVEN.values()}
+        for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):
+            for name, values in (innate | motives(self.cohort, epoch.stage)).items():
+                rows[:, [net.givens[name] + numbers[GIVEN[name][0]][point] for point in values]] = list(values.values())
 
     def _lesion(self, place: str, number: int, lesion: Lesion) -> None:
         sites = self.assembly.net.sites

@@ -3,13 +3,13 @@
 Each class is a table of a design file, and each field a key. docs/designs.md describes them.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Discriminator,
@@ -23,43 +23,17 @@ from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
 from expectancy.protocols import notation
+from expectancy.protocols.checks import Check
+from expectancy.protocols.fields import Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
+from expectancy.protocols.innate import Innate
+from expectancy.protocols.mazes import AnyMaze, Change
 
 NOTHING = "none"  # the outcome that pays nothing
 RAW = "reward"  # the outcome of a trial that gives only a reward trace
 # Of the tables of trials and scores, to which each factor adds one.
 COLUMNS = {"group", "subject", "phase", "trial", "stimulus", "response", "correct", "outcome", "reward", "trial_type"}
 COLUMNS |= {"cr", "route", "session", "probe", "forced", "retention", "context", "counterbalance", "simulation"}
-COLUMNS |= {"stream", "measure", "block", "value", "reached"}
-
-
-def _label(text: str) -> str:
-    if not text.strip() or len(text) > 200 or any(ord(mark) < 32 for mark in text):
-        raise ValueError(f"{text!r:.60} is no usable name: it needs 1 to 200 characters, and no control character")
-    return text
-
-
-def _name(text: str) -> str:
-    if set(text) & set(notation.RESERVED) or text != text.strip():
-        raise ValueError(f"the name {text!r} has spaces around it, or one of the marks {notation.RESERVED}")
-    return text
-
-
-def _listed(value: Any) -> Any:
-    """A lone value stands for a list of one."""
-    if isinstance(value, np.ndarray | range | tuple):
-        return np.asarray(value).tolist() if isinstance(value, np.ndarray) else list(value)
-    return value if isinstance(value, list) else [value]
-
-
-Listed = BeforeValidator(_listed)
-Label = Annotated[str, AfterValidator(_label)]
-Name = Annotated[Label, AfterValidator(_name)]  # a label that the one-line form can spell
-Names = Annotated[list[Name], Listed]
-Count = Annotated[Whole, Field(ge=1)]
-Step = Annotated[Whole, Field(ge=1, le=LIMITS["steps per trial"])]
-Fraction = Annotated[Number, Field(ge=0, le=1)]
-Level = Annotated[Number, Field(ge=0, le=10)]
-Trace = Annotated[list[Level], Listed, Field(min_length=1, max_length=LIMITS["steps per trial"])]
+COLUMNS |= {"stream", "measure", "block", "value", "reached", "steps", "wrong_turns"}
 
 
 class Spread(Model):
@@ -179,7 +153,7 @@ class Trial(Conditions):
 
 
 def _trials(value: Any) -> Any:
-    items = [part for item in _listed(value) for part in (notation.split(item) if isinstance(item, str) else [item])]
+    items = [part for item in listed(value) for part in (notation.split(item) if isinstance(item, str) else [item])]
     return [{"trial": item} if isinstance(item, str) else item for item in items]
 
 
@@ -196,8 +170,30 @@ class Criterion(Model):
         return max(1, int(np.ceil(self.accuracy * self.window - 1e-9)))
 
 
+class Schedule(Model):
+    """When a lever pays: at a fixed or variable ratio of presses, or after a fixed or variable interval of trials."""
+
+    rule: Literal["FR", "VR", "FI", "VI"]
+    size: Annotated[Number, Field(ge=1, le=LIMITS["trials per subject"])]
+
+
+def _schedule(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"\s*([FV][RI])[ -]?(\d+(?:\.\d+)?)\s*", value.upper().replace("CRF", "FR1"))):
+        raise ValueError(
+            f"cannot read the schedule {value!r}. Write CRF, or FR, VR, FI or VI and a number, as in 'VR 5'"
+        )
+    return {"rule": match[1], "size": match[2]}
+
+
+Drives = dict[Name, Annotated[Number, Field(ge=-1e6, le=1e6)]]  # sign -> its direct valence
+MAZE_KEYS = {"outcome", "start", "step_limit", "blocked", "changes", "threats"}
+NOT_IN_MAZES = {*Conditions.model_fields, "box", "criterion"}
+
+
 class Phase(Conditions):
-    """A stretch of training or testing: its trials, repeated for each session."""
+    """A stretch of training or testing: its trials, repeated for each session. In a maze, `trials` is their number."""
 
     trials: Annotated[list[Trial], BeforeValidator(_trials), Field(min_length=1)]
     order: Literal["shuffled", "random", "fixed"] = "shuffled"
@@ -205,9 +201,43 @@ class Phase(Conditions):
     criterion: Criterion | None = None
     parameters: dict[str, Value] = {}
     devalue: dict[Name, Fraction] = {}  # outcome -> the share of its worth that is lost
+    satiation: dict[Name, Annotated[Number, Field(gt=0)]] = {}  # outcome -> the total magnitude that sates
+    drives: Drives = {}
+    box: dict[Name, Annotated[Schedule, BeforeValidator(_schedule)]] = {}  # lever -> its schedule
+    maze: Label | None = None
+    outcome: (
+        Annotated[
+            Annotated[Name, Tag("<one>")] | Annotated[dict[Name, Name], Tag("<each>")],
+            Discriminator(lambda value: "<each>" if isinstance(value, Mapping) else "<one>"),
+        ]
+        | None
+    ) = None  # at every goal, or by mark or place
+    start: Name | None = None  # in place of the maze's own
+    step_limit: Annotated[Count, Field(le=LIMITS["steps of a maze trial"])] | None = None
+    blocked: Names = []
+    changes: Annotated[list[Change], Listed, Field(max_length=100)] = []
+    threats: dict[Name, Cue] = {}
 
     def __init__(self, trials: Any = None, **fields: Any) -> None:
+        if isinstance(maze := fields.get("maze"), str) and trials is not None:
+            if isinstance(trials, str):
+                raise InputError(f"in a maze, `trials` is their number, but is {trials!r}.")
+            if not isinstance(trials, list):  # the list is how a phase stores them
+                trials = [{"count": trials, "name": maze, "outcome": NOTHING}]
+        elif isinstance(trials, int):
+            raise InputError("`trials` is a number only in a maze. Name the `maze`, or write the trials out.")
         super().__init__(**fields if trials is None else fields | {"trials": trials})
+
+    @model_validator(mode="after")
+    def _maze_or_not(self) -> Self:
+        given = {key for key, value in self if value not in (None, [], {})}
+        if stray := given & (NOT_IN_MAZES if self.maze else MAZE_KEYS):
+            raise ValueError(f"{min(stray)!r} is {'not' if self.maze else 'only'} for a phase in a maze")
+        if self.maze and (len(self.trials) > 1 or self.trials[0].name != self.maze):
+            raise ValueError("in a maze, `trials` is their number")
+        if self.maze and self.outcome is None:
+            raise ValueError(f"a phase in a maze needs an `outcome`, if only {NOTHING!r}")
+        return self
 
     @classmethod
     def from_traces(cls, stimuli: Mapping[str, ArrayLike], reward: ArrayLike, **fields: Any) -> "Phase":
@@ -285,6 +315,8 @@ class Group(Conditions):
     stream: Label | None = None
     factors: dict[Label, bool | int | float | Label] = {}
     parameters: dict[str, Value] = {}
+    drives: Drives = {}
+    innate: Innate | None = None  # in place of the design's
     lesions: Annotated[list[Lesion], Listed] = []
     counterbalance: list[Annotated[list[Name], Field(min_length=2)]] = []
 
@@ -335,12 +367,17 @@ class Design(Conditions):
 
     title: Label | None = None
     description: str | None = None
+    source: str | None = None
     subjects: Count = 50  # per group
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
     circuit: AnyCircuit = Field(default_factory=CircuitChoice)
     outcomes: dict[Name, Outcome] = {}
+    mazes: dict[Label, AnyMaze] = {}
+    innate: Innate | None = None
+    drives: Drives = {}
     groups: dict[Label, Group] = Field(min_length=1)
     record: Annotated[list[AnyRecord], Listed] = []
+    checks: Annotated[list[Check], Listed] = []
 
     def replace(self, **fields: Any) -> "Design":
         """A copy with some fields changed, and checked anew."""

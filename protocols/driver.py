@@ -8,7 +8,8 @@ from expectancy.core import ports
 from expectancy.core.blueprint import Event, draw
 from expectancy.core.limits import LIMITS
 from expectancy.core.sites import Anatomy
-from expectancy.protocols.tables import TABLES
+from expectancy.protocols import apparatus
+from expectancy.protocols.tables import tables_for
 
 TRIAL_OVER: Event = ("driver", "trial_over")
 BUSY: Event = ("driver", "busy")
@@ -17,6 +18,7 @@ LOG = ["position", "response", "delivery", "conditioned", "control"]  # what is 
 STATE = """
 active : integer         # 1 until the course is over
 position : integer       # in the course, from 0
+opening : integer        # 1 in a phase's first trial
 trial_type : integer
 epoch : integer
 length : integer         # of this trial, in steps
@@ -39,18 +41,19 @@ setting_before : integer  # the same, a step ago
 """
 
 
-def present(net: Anatomy, senses: ports.Senses) -> slice | None:
+def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
     """Add what happens before the circuit's step. Returns the settings columns of the drives, if it senses any."""
     shape = net.shape
-    net.tables |= TABLES
+    net.tables |= tables_for(shape)
     net.group(
         "ports",
         ports.INPUTS + ports.OUTPUTS + SETTINGS,
         dtype={"trial_key": "int64"},
-        initial={"outcome_kind": -1},
+        initial={"outcome_kind": -1, "place": -1},
         moments={"reward": "outcome"},
     )
-    driver = net.group("driver", STATE, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
+    state = STATE + apparatus.MAZE_STATE * bool(shape.layouts)
+    driver = net.group("driver", state, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
     stimuli = net.group("stimuli", ports.STIMULUS_INPUTS, per="stimulus")
     responses = net.group("responses", f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}", per="response")
     net.link(stimuli, "cell", driver, "cell", [0] * shape.stimuli)
@@ -58,15 +61,15 @@ def present(net: Anatomy, senses: ports.Senses) -> slice | None:
 
     # Between trials. The very first event ends an empty trial at position -1.
     over = net.event(*TRIAL_OVER, "step == length")
-    net.monitor(over, LOG)
+    net.monitor(over, LOG + apparatus.MAZE_LOG * bool(shape.layouts))
     _criterion(net, over)
     net.on_event(
         over,
         """
         position += 1 + met * (phase_stop(epoch) - position - 1)  # the next trial or, at criterion, the next phase
-        same_phase = int(position < phase_stop(epoch))
-        scored *= same_phase
-        hits *= same_phase
+        opening = int(position >= phase_stop(epoch))
+        scored *= 1 - opening
+        hits *= 1 - opening
         met = 0
         trial_type = scheduled(schedule_start(i) + position)
         active = int(trial_type > 0)
@@ -82,52 +85,55 @@ def present(net: Anatomy, senses: ports.Senses) -> slice | None:
         step = 0
         choice = -1
         """
-        + _pay(net, "-1"),
+        + _pay(net, "-1")
+        + (apparatus.enter_maze(net) if shape.layouts else ""),
     )
     net.event(*BUSY, "active == 1", only_on=over)
     net.run(responses, f"offered = type_offered(trial_type * {shape.responses} + unit)", only_on=over)
 
-    # Every step
+    # Every step. A maze trial outlasts the tables, whose last column then holds.
+    column = "int(clip(step, 1, type_steps(trial_type))) - 1" if shape.layouts else "step - 1"
     net.run(
         driver,
         f"""
         step = active * step + 1
-        cell = trial_type * {shape.steps} + step - 1
+        column = {column}
+        cell = trial_type * {shape.steps} + column
         choosing = int(step == response_step)
-        reward = reward_at(delivery * {shape.steps} + step - 1)
+        ending = int(step == length)
+        reward = reward_at(delivery * {shape.steps} + column)
+        {f"outcome_kind = kind_at(delivery * {shape.steps} + column)" * (senses.kinds or senses.devaluation)}
         setting_before = setting
         setting = trial_setting + pattern_setting(cell)
         """,
     )
     net.run(stimuli, f"intensity = intensity_at(cell * {shape.stimuli} + unit)")
-    if senses.kinds:
-        net.run(driver, f"outcome_kind = kind_at(delivery * {shape.steps} + step - 1)")
-    if not senses.devaluation:
-        return None
-    drives = net.columns(1, shape.kinds)
-    net.run(net.group("kinds", ports.KIND_INPUTS, per="kind"), f"drive = settings(setting + {drives.start} + unit)")
-    return drives
+    if shape.layouts:
+        apparatus.sense_maze(net)
+    return apparatus.drives(net) if senses.devaluation else {}
 
 
 def collect(net: Anatomy) -> None:
     """Add what happens after the circuit's step: the response is read, and decides what the trial pays."""
-    responded = net.event("driver", "responded", "choosing == 1")
+    responded = net.event("driver", "responded", "step == response_step")
     code = f"""
         response = instrumental * (int(clip(choice, -1, {net.shape.responses - 1})) + 1) - 1
         conditioned = cr
         control = instrumental * (route + 1) - 1
         """
-    net.on_event(responded, code + _pay(net, "response"))
+    paid = f"(response + 1) * {apparatus.levers(net, responded)} - 1" if net.shape.box else "response"
+    net.on_event(responded, code + _pay(net, paid))
+    if net.shape.layouts:
+        apparatus.move(net)
 
 
 def _pay(net: Anatomy, response: str) -> str:
     """Code that draws what `response` earns. Response -1 is the Pavlovian case, and gives the same draw twice."""
     shape = net.shape
-    passed = " + ".join(f"int(luck >= chance_up_to(first + {k}))" for k in range(shape.chances - 1))
     return f"""
         luck = {draw("outcome", each_step=False)}
         first = (trial_type * {shape.responses + 1} + {response} + 1) * {shape.chances}
-        delivery = chance_delivery(first + {passed})
+        delivery = {apparatus.drawn_chance(net, "chance")}
         outcome_step = delivery_step(delivery) + int(delivery_step(delivery) == 0) * type_outcome_step(trial_type)
         """
 

@@ -1,95 +1,40 @@
-"""Turns a design into cohorts: subjects of one group and counterbalancing variant, with all that happens to them."""
+"""Turns a design into cohorts, and finds the network that they need."""
 
 import itertools
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from expectancy.core.cells import MOVES
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.core.ports import Shape
+from expectancy.core.ports import Senses, Shape
 from expectancy.core.streams import subject_keys
-from expectancy.protocols.counterbalancing import variants
-from expectancy.protocols.design import NOTHING, RAW, Design, Group, Outcome, Phase, Trial
-from expectancy.protocols.trials import (
-    WITHHOLD,
-    Delivery,
-    TrialType,
-    components,
-    cues_of,
-    inherit,
-    steps_needed,
-    work_out,
-)
+from expectancy.protocols.cohort import Cohort, Stage
+from expectancy.protocols.counterbalancing import Swap, variants
+from expectancy.protocols.design import NOTHING, RAW, Design, Outcome, Phase, Trial
+from expectancy.protocols.innate import Innate
+from expectancy.protocols.maze_trials import STEP_LIMIT, maze_trial
+from expectancy.protocols.signs import check_signs, wiring
+from expectancy.protocols.trials import WITHHOLD, TrialType, components, cues_of, inherit, steps_needed, work_out
 
 
-@dataclass(frozen=True)
-class Stage:
-    """A phase in a cohort's course."""
-
-    name: str
-    phase: Phase
-    start: int  # position of its first trial in the course
-    types: list[int]  # for each of the phase's trials, its index in the cohort's trial types
-    drives: dict[str, float]  # kind of outcome -> its worth, where it is devalued
-
-    @cached_property
-    def stop(self) -> int:
-        """Position just past its last trial."""
-        return self.start + self.phase.length
-
-
-@dataclass(frozen=True, eq=False)
-class Cohort:
-    """Stimuli and responses are numbered as the group first names them, so other groups make no difference."""
-
-    name: str
-    group: Group
-    variant: int
-    numbers: NDArray[np.int64]  # of its subjects within the group, from 1
-    keys: NDArray[np.int64]
-    stimuli: list[str]
-    responses: list[str]
-    types: list[TrialType]
-    stages: list[Stage]
-
-    @property
-    def length(self) -> int:
-        """Trials in the whole course."""
-        return self.stages[-1].stop
-
-    @cached_property
-    def deliveries(self) -> list[Delivery]:
-        """Every way in which a trial can turn out. The first is nothing."""
-        found = [delivery for kind in self.types for _, chances in kind.payoffs for _, delivery in chances]
-        return list(dict.fromkeys([Delivery(), *found]))
-
-    @cached_property
-    def kinds(self) -> list[str]:
-        """The kinds of outcome that it meets."""
-        return list(dict.fromkeys(delivery.kind for delivery in self.deliveries if delivery.kind))
-
-    @property
-    def labels(self) -> dict[str, list[str]]:
-        """The names along the axes that every circuit shares."""
-        return {"stimulus": self.stimuli, "response": self.responses, "kind": self.kinds}
-
-
-def shape_of(cohorts: list[Cohort]) -> Shape:
+def shape_of(cohorts: list[Cohort], senses: Senses) -> Shape:
     """The smallest network that every cohort fits."""
-    types = [kind for cohort in cohorts for kind in cohort.types]
     shape = Shape(
-        stimuli=max(len(cohort.stimuli) for cohort in cohorts),
+        stimuli=max(1, *(len(cohort.stimuli) for cohort in cohorts)),
         responses=max(1, *(len(cohort.responses) for cohort in cohorts)),
-        steps=max(kind.steps for kind in types),
+        steps=max(kind.steps for cohort in cohorts for kind in cohort.types),
         kinds=max(1, *(len(cohort.kinds) for cohort in cohorts)),
-        chances=max(2, *(len(chances) for kind in types for _, chances in kind.payoffs)),
+        chances=max([2, *(len(chances) for cohort in cohorts for chances in cohort.payoffs)]),
+        box=any(stage.box for cohort in cohorts for stage in cohort.stages),
+        layouts=max([0, *(len(maze.layouts) for cohort in cohorts for maze in cohort.mazes)]),
     )
     check_limit("design", "stimuli x steps", shape.stimuli * shape.steps)
+    if senses.signs:
+        return replace(shape, signs=max(len(cohort.signs) for cohort in cohorts), wiring=wiring(cohorts))
     return shape
 
 
@@ -97,39 +42,64 @@ def outcomes_of(design: Design) -> dict[str, Outcome]:
     """A design's outcomes, with the built-in ones."""
     if NOTHING in design.outcomes:
         raise InputError(f"outcomes.{NOTHING}: this name is taken by the outcome that pays nothing.")
-    raw = any(not trial.rewards and not trial.outcome for trial in _all_trials(design))
+    trials = (trial for group in design.groups.values() for phase in group.phases.values() for trial in phase.trials)
+    raw = any(not trial.rewards and not trial.outcome for trial in trials)
     return ({RAW: Outcome()} if raw else {}) | design.outcomes | {NOTHING: Outcome(magnitude=0)}
 
 
 def phase_widths(design: Design) -> dict[str, int]:
-    """Each phase's greatest length in any group. A phase that only some groups have goes after its forerunner there."""
+    """Each phase's greatest length in any group. A phase that only some groups have goes before its successor there."""
     order: list[str] = []
     for group in design.groups.values():
-        for before, name in itertools.pairwise([None, *group.phases]):
+        for after, name in itertools.pairwise([None, *reversed(group.phases)]):
             if name not in order:
-                order.insert(order.index(before) + 1 if before else 0, str(name))
+                order.insert(order.index(after) if after else len(order), str(name))
     return {name: max(g.phases[name].length for g in design.groups.values() if name in g.phases) for name in order}
 
 
 def plan(design: Design) -> list[Cohort]:
     """The cohorts of a resolved design."""
-    for name, group in design.groups.items():
-        check_limit(f"groups.{name}", "trials per subject", sum(phase.length for phase in group.phases.values()))
-    longest = phase_widths(design)
-    subjects = sum(group.subjects or 0 for group in design.groups.values())
-    check_limit("design", "subjects in a run", subjects)
-    check_limit("design", "subjects x trials", subjects * sum(longest.values()))
+    _check_size(design)
     outcomes = outcomes_of(design)
-    cohorts = [cohort for name in design.groups for cohort in _cohorts(design, name, outcomes)]
+    cohorts = [cohort for name in design.groups for cohort in GroupPlan(design, name, outcomes).cohorts()]
     _refuse_lookalikes("stimuli", (name for cohort in cohorts for name in cohort.stimuli))
     _refuse_lookalikes("responses", (name for cohort in cohorts for name in cohort.responses))
-    _refuse_lookalikes("phases", longest)
+    _refuse_lookalikes("phases", phase_widths(design))
     _check_cues("cues", design.cues, [name for cohort in cohorts for name in cohort.stimuli])
+    check_signs(design, cohorts)
+    _check_checks(design, cohorts)
     return cohorts
 
 
-def _all_trials(design: Design) -> Iterable[Trial]:
-    return (trial for group in design.groups.values() for phase in group.phases.values() for trial in phase.trials)
+def _check_size(design: Design) -> None:
+    maze_steps = 0
+    for name, group in design.groups.items():
+        check_limit(f"groups.{name}", "trials per subject", sum(phase.length for phase in group.phases.values()))
+        steps = sum(phase.length * (phase.step_limit or STEP_LIMIT) for phase in group.phases.values() if phase.maze)
+        check_limit(f"groups.{name}", "maze steps per subject, if every trial ran to its limit", steps)
+        maze_steps += steps * (group.subjects or 0)
+    subjects = sum(group.subjects or 0 for group in design.groups.values())
+    check_limit("design", "subjects in a run", subjects)
+    check_limit("design", "subjects x trials", subjects * sum(phase_widths(design).values()))
+    check_limit("design", "maze steps in a run, if every trial ran to its limit", maze_steps)
+    for name, maze in design.mazes.items():
+        check_limit(f"mazes.{name}", "signs in a group", sum(map(len, maze.grid or ())))
+
+
+def _check_checks(design: Design, cohorts: list[Cohort]) -> None:
+    for number, check in enumerate(design.checks, 1):
+        for side, own in (("higher", check.higher), ("lower", check.lower)):
+            place = f"checks[{number}].{side}"
+            if own.group not in design.groups:
+                raise unknown(place, "group", own.group, design.groups)
+            if own.phase not in (phases := design.groups[own.group].phases):
+                raise unknown(place, "phase", own.phase, phases)
+            theirs = [cohort for cohort in cohorts if cohort.name == own.group]
+            kinds = [c.types[k] for c in theirs for stage in c.stages if stage.name == own.phase for k in stage.types]
+            if own.stimulus and own.stimulus not in (stimuli := dict.fromkeys(kind.stimulus for kind in kinds)):
+                raise unknown(place, "stimulus", own.stimulus, stimuli)
+            if own.trial_type and own.trial_type not in (names := dict.fromkeys(kind.name for kind in kinds)):
+                raise unknown(place, "trial type", own.trial_type, names)
 
 
 def _refuse_lookalikes(what: str, names: Iterable[str]) -> None:
@@ -148,50 +118,100 @@ def _check_cues(place: str, cues: Iterable[str], stimuli: Iterable[str]) -> None
             raise unknown(place, "stimulus", name, stimuli)
 
 
-def _cohorts(design: Design, name: str, outcomes: dict[str, Outcome]) -> list[Cohort]:
-    group, place = design.groups[name], f"groups.{name}"
-    phases = {
-        key: [inherit(trial, phase, group, design) for trial in phase.trials] for key, phase in group.phases.items()
-    }
-    for key, phase in group.phases.items():
-        _check_cues(f"{place}.phases.{key}.cues", phase.cues, (cue for trial in phases[key] for cue in cues_of(trial)))
-        for number, (own, trial) in enumerate(zip(phase.trials, phases[key], strict=True), 1):
-            _check_cues(f"{place}.phases.{key}.trials[{number}].cues", own.cues, cues_of(trial))
-    trials = list(itertools.chain(*phases.values()))
-    choices = [trial for trial in trials if trial.rewards]
-    stimuli = list(dict.fromkeys(stimulus for trial in trials for stimulus in cues_of(trial)))
-    _check_cues(f"{place}.cues", group.cues, stimuli)
-    named = list(
-        dict.fromkeys(response for trial in choices for response in [*trial.rewards, *(trial.responses or [])])
-    )
-    responses = list(dict.fromkeys(named + [WITHHOLD] * any(trial.withhold for trial in choices)))
-    check_limit(place, "stimuli in a group", len(stimuli))
-    check_limit(place, "responses in a group", len(responses))
+class GroupPlan:
+    """One group's trials, with their conditions inherited, and the names that it uses."""
 
-    swaps = variants(f"{place}.counterbalance", group.counterbalance, stimuli, responses, list(design.outcomes))
-    numbers = np.arange(1, (group.subjects or 0) + 1)
-    cohorts = []
-    for variant, swap in enumerate(swaps[: len(numbers)]):
-        types: dict[TrialType, int] = {}
-        stages: list[Stage] = []
-        for key, phase in group.phases.items():
-            here = f"{place}.phases.{key}"
-            swapped = [swap.trial(trial) for trial in phases[key]]
-            steps = max(trial.steps or steps_needed(here, trial, outcomes) for trial in swapped)
-            check_limit(here, "trial types x stimuli x steps", len(swaps) * len(trials) * len(stimuli) * steps)
-            worked = [work_out(f"{here}: {trial.label}", trial, outcomes, named, steps) for trial in swapped]
-            if phase.criterion and not any(kind.offered and not (kind.forced or kind.probe) for kind in worked):
-                raise InputError(f"{here}.criterion: the phase has no free choices to score.")
-            if phase.criterion and phase.criterion.window > phase.length:
-                raise InputError(f"{here}.criterion: its window is longer than the phase's {phase.length} trials.")
-            drives = {
-                outcomes[part].kind or part: 1 - loss
-                for outcome, loss in phase.devalue.items()
-                for _, part in components(f"{here}.devalue", swap.outcomes.get(outcome, outcome), outcomes)
+    def __init__(self, design: Design, name: str, outcomes: dict[str, Outcome]) -> None:
+        self.design, self.name, self.outcomes = design, name, outcomes
+        self.group = group = design.groups[name]
+        self.place, self.innate = f"groups.{name}", group.innate or design.innate or Innate()
+        self.trials = {key: self._inherited(key, phase) for key, phase in group.phases.items()}
+        trials = list(itertools.chain(*self.trials.values()))
+        threats = [threat for phase in group.phases.values() for threat in phase.threats]
+        self.stimuli = list(dict.fromkeys([stimulus for trial in trials for stimulus in cues_of(trial)] + threats))
+        _check_cues(f"{self.place}.cues", group.cues, self.stimuli)
+
+        choices = [trial for trial in trials if trial.rewards]
+        levers = [lever for phase in group.phases.values() for lever in phase.box]
+        self.named = list(
+            dict.fromkeys(name for trial in choices for name in [*trial.rewards, *(trial.responses or [])])
+        )
+        for lever in levers:
+            if lever not in self.named:
+                raise unknown(f"{self.place}: box", "lever", lever, self.named)
+        withheld = [WITHHOLD] * any(trial.withhold for trial in choices)
+        self.responses = list(dict.fromkeys(self.named + withheld + self._moves()))
+        check_limit(self.place, "stimuli in a group", len(self.stimuli))
+        check_limit(self.place, "responses in a group", len(self.responses))
+
+    def _inherited(self, key: str, phase: Phase) -> list[Trial]:
+        trials = [] if phase.maze else [inherit(trial, phase, self.group, self.design) for trial in phase.trials]
+        _check_cues(f"{self.place}.phases.{key}.cues", phase.cues, (cue for trial in trials for cue in cues_of(trial)))
+        for number, (own, trial) in enumerate(zip(phase.trials, trials, strict=False), 1):
+            _check_cues(f"{self.place}.phases.{key}.trials[{number}].cues", own.cues, cues_of(trial))
+        return trials
+
+    def _moves(self) -> list[str]:
+        """The actions in the group's mazes."""
+        phases = self.group.phases.values()
+        names = [name for phase in phases for name in (phase.maze, *(change.maze for change in phase.changes))]
+        moves: list[str] = []
+        for maze in (self.design.mazes[name] for name in names if name in self.design.mazes):
+            moves += [action for own in maze.doors.values() for action in own] if maze.doors else MOVES
+        return moves + self.innate.actions * bool(moves)
+
+    def cohorts(self) -> list[Cohort]:
+        """A cohort for each counterbalancing variant that has subjects."""
+        sets = self.group.counterbalance
+        swaps = variants(f"{self.place}.counterbalance", sets, self.stimuli, self.responses, list(self.design.outcomes))
+        numbers, cohorts = np.arange(1, (self.group.subjects or 0) + 1), []
+        for variant, swap in enumerate(swaps[: len(numbers)]):
+            types: dict[TrialType, int] = {}
+            stages: list[Stage] = []
+            for key, phase in self.group.phases.items():
+                indices = [types.setdefault(kind, len(types)) for kind in self._types(key, swap, len(swaps))]
+                stages.append(self._stage(key, phase, stages[-1].stop if stages else 0, indices, swap))
+            members = numbers[variant :: len(swaps)]
+            keys = subject_keys(self.design.seed, self.group.stream or self.name, members)
+            names = self.stimuli, self.responses
+            cohorts.append(
+                Cohort(self.name, self.group, variant, members, keys, *names, list(types), stages, self.innate)
+            )
+            check_limit(self.place, "signs in a group", len(cohorts[-1].signs))
+        return cohorts
+
+    def _types(self, key: str, swap: Swap, copies: int) -> list[TrialType]:
+        here, phase = f"{self.place}.phases.{key}", self.group.phases[key]
+        if phase.maze:
+            return [maze_trial(here, phase, self.group, self.design, self.outcomes, swap.outcomes)]
+        trials = [swap.trial(trial) for trial in self.trials[key]]
+        steps = max(trial.steps or steps_needed(here, trial, self.outcomes) for trial in trials)
+        count = copies * sum(map(len, self.trials.values()))
+        check_limit(here, "trial types x stimuli x steps", count * len(self.stimuli) * steps)
+        types = [work_out(f"{here}: {trial.label}", trial, self.outcomes, self.named, steps) for trial in trials]
+        if phase.criterion and not any(kind.offered and not (kind.forced or kind.probe) for kind in types):
+            raise InputError(f"{here}.criterion: the phase has no free choices to score.")
+        if phase.criterion and phase.criterion.window > phase.length:
+            raise InputError(f"{here}.criterion: its window is longer than the phase's {phase.length} trials.")
+        return types
+
+    def _stage(self, key: str, phase: Phase, start: int, types: list[int], swap: Swap) -> Stage:
+        def by_kind(what: str, values: Mapping[str, float]) -> dict[str, float]:
+            return {
+                self.outcomes[part].kind or part: value
+                for name, value in values.items()
+                for _, part in components(
+                    f"{self.place}.phases.{key}.{what}", swap.outcomes.get(name, name), self.outcomes
+                )
             }
-            indices = [types.setdefault(kind, len(types)) for kind in worked]
-            stages.append(Stage(key, phase, stages[-1].stop if stages else 0, indices, drives))
-        members = numbers[variant :: len(swaps)]
-        keys = subject_keys(design.seed, group.stream or name, members)
-        cohorts.append(Cohort(name, group, variant, members, keys, stimuli, responses, list(types), stages))
-    return cohorts
+
+        worth = {kind: 1 - loss for kind, loss in by_kind("devalue", phase.devalue).items()}
+        drives: dict[str, float] = {}
+        for name, valence in (self.design.drives | self.group.drives | phase.drives).items():
+            drives |= (
+                by_kind("drives", {name: valence})
+                if name in self.design.outcomes
+                else {swap.stimuli.get(name, name): valence}
+            )
+        box = {swap.responses.get(lever, lever): schedule for lever, schedule in phase.box.items()}
+        return Stage(key, phase, start, types, worth, by_kind("satiation", phase.satiation), drives, box)

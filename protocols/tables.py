@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.ports import Shape
-from expectancy.protocols.plan import Cohort
+from expectancy.protocols.cohort import Cohort, Stage
+from expectancy.protocols.layouts import Layout
 from expectancy.protocols.schedule import schedule
 from expectancy.protocols.timeline import Timeline
-from expectancy.protocols.trials import Delivery, TrialType
+from expectancy.protocols.trials import Chances, Delivery, TrialType
 
 TABLES = {
     # by subject
@@ -55,7 +56,32 @@ TABLES = {
     "reward_at": "float64",
     "kind_at": "int32",
 }
+BOX_TABLES = {
+    "schedule_size": "float64",
+    "schedule_ratio": "int32",
+    "schedule_variable": "int32",
+}  # by epoch and response
+MAZE_TABLES = {
+    # by trial type; the last also by change
+    "type_steps": "int32",
+    "type_layout": "int32",
+    "type_change_at": "int32",
+    # by layout, of which 0 is none
+    "layout_start": "int32",
+    # by layout and sign; the next two also by chance, and the last two by response
+    "place_goal": "int32",
+    "place_up_to": "float64",
+    "place_delivery": "int32",
+    "door_to": "int32",
+    "door_wrong": "int32",
+}
+NEVER = 2**31 - 1
 REST = TrialType("rest", "", None, 2, 0, 0, (), (), (), None, True, 0.0)  # its step never passes 1, so it never ends
+
+
+def tables_for(shape: Shape) -> dict[str, str]:
+    """The tables that a network of this shape reads, and their types."""
+    return TABLES | (BOX_TABLES if shape.box else {}) | (MAZE_TABLES if shape.layouts else {})
 
 
 @dataclass(frozen=True)
@@ -80,9 +106,13 @@ class Tables:
         self.schedules = [schedule(batch.cohort, batch.keys) for batch in batches]
         self.first_delivery: list[int] = []
         self._rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self._add(scheduled=0, epoch_at=0, pattern_setting=np.zeros(shape.steps), **self._epoch_row(0, 0, 0, None))
-        self._add_type(REST, [], [], {Delivery(): 0})
+        self._dtypes = tables_for(shape)
+        self._add(scheduled=0, epoch_at=0, pattern_setting=np.zeros(shape.steps))
+        self._add_epoch(0, None, [])
         self._add_delivery(Delivery(), [])
+        if shape.layouts:
+            self._add_layout(Layout({}, "", frozenset(), {}), {}, batches[0].cohort, {Delivery(): 0})
+        self._add_type(REST, batches[0].cohort, {Delivery(): 0})
         first_row = 1  # of the settings table; row 0 is for subjects at rest
         for batch, order in zip(batches, self.schedules, strict=True):
             self._add_batch(batch, order, first_row * width, width)
@@ -94,7 +124,8 @@ class Tables:
 
     def _add(self, **rows: Any) -> None:
         for name, values in rows.items():
-            self._rows[name].append(np.asarray(values, TABLES[name]).reshape(-1))
+            if name in self._dtypes:
+                self._rows[name].append(np.asarray(values, self._dtypes[name]).reshape(-1))
 
     def _count(self, name: str) -> int:
         return sum(map(len, self._rows[name]))
@@ -112,20 +143,24 @@ class Tables:
         lengths = np.diff([epoch.start for epoch in timeline.epochs] + [cohort.length])
         self._add(epoch_at=np.append(np.repeat(self._count("phase_stop") + np.arange(len(lengths)), lengths), 0))
         for number, epoch in enumerate(timeline.epochs):
-            stage, setting = epoch.stage, number * len(timeline.patterns) * width
-            self._add(**self._epoch_row(setting, stage.start, stage.stop, stage.phase.criterion))
+            self._add_epoch(number * len(timeline.patterns) * width, epoch.stage, cohort.responses)
         self.first_delivery.append(self._count("delivery_step"))
         deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, self.first_delivery[-1])}
         for delivery in deliveries:
             self._add_delivery(delivery, cohort.kinds)
         for kind in cohort.types:
-            self._add_type(kind, cohort.stimuli, cohort.responses, deliveries)
+            self._add_type(kind, cohort, deliveries)
 
-    @staticmethod
-    def _epoch_row(setting: int, start: int, stop: int, criterion: Any) -> dict[str, int]:
+    def _add_epoch(self, setting: int, stage: Stage | None, responses: list[str]) -> None:
+        criterion = stage.phase.criterion if stage else None
         window, hits, every = (criterion.window, criterion.needed, criterion.every) if criterion else (1, 2, 1)
-        phase = {"epoch_setting": setting, "phase_start": start, "phase_stop": stop}
-        return phase | {"criterion_window": window, "criterion_hits": hits, "criterion_every": every}
+        self._add(epoch_setting=setting, phase_start=stage.start if stage else 0, phase_stop=stage.stop if stage else 0)
+        self._add(criterion_window=window, criterion_hits=hits, criterion_every=every)
+        size, ratio, variable = np.ones((3, self.shape.responses))  # a ratio of 1 always pays
+        for lever, rule in stage.box.items() if stage else ():
+            k = responses.index(lever)
+            size[k], ratio[k], variable[k] = rule.size, rule.rule.endswith("R"), rule.rule.startswith("V")
+        self._add(schedule_size=size, schedule_ratio=ratio, schedule_variable=variable)
 
     def _add_delivery(self, delivery: Delivery, kinds: list[str]) -> None:
         shares = np.pad(np.array(delivery.trace), (0, self.shape.steps - len(delivery.trace)))
@@ -136,27 +171,31 @@ class Tables:
             kind_at=np.where(shares > 0, kind, -1),
         )
 
-    def _add_type(
-        self, kind: TrialType, stimuli: list[str], responses: list[str], deliveries: dict[Delivery, int]
-    ) -> None:
-        shape = self.shape
-        intensity = np.zeros((shape.steps, shape.stimuli))
-        for stimulus, trace in kind.intensities:
-            intensity[: kind.steps, stimuli.index(stimulus)] = trace
-        offered, correct = np.zeros(shape.responses), np.zeros(shape.responses + 1)
-        offered[[responses.index(response) for response in kind.offered]] = 1
-        up_to = np.full((shape.responses + 1, shape.chances), 2.0)  # no draw reaches 2
+    def _chances(self, count: int, payoffs: dict[int, Chances], deliveries: dict[Delivery, int]) -> tuple[Any, Any]:
+        """`count` rows of cumulative probabilities, and of their deliveries. Rows not in `payoffs` pay nothing."""
+        up_to = np.full((count, self.shape.chances), 2.0)  # no draw reaches 2
         delivery = np.full(up_to.shape, deliveries[Delivery()])
-        for response, chances in kind.payoffs:
-            row = 0 if response is None else responses.index(response) + 1
-            correct[row] = response is not None
+        for row, chances in payoffs.items():
             up_to[row, : len(chances) - 1] = np.cumsum([probability for probability, _ in chances[:-1]])
             delivery[row, : len(chances)] = [deliveries[turn] for _, turn in chances]
+        return up_to, delivery
+
+    def _add_type(self, kind: TrialType, cohort: Cohort, deliveries: dict[Delivery, int]) -> None:
+        shape, responses, maze = self.shape, cohort.responses, kind.maze
+        intensity = np.zeros((shape.steps, shape.stimuli))
+        for stimulus, trace in kind.intensities:
+            intensity[: kind.steps, cohort.stimuli.index(stimulus)] = trace
+        offered, correct = np.zeros(shape.responses), np.zeros(shape.responses + 1)
+        offered[[responses.index(response) for response in kind.offered]] = 1
+        payoffs = {0 if name is None else responses.index(name) + 1: chances for name, chances in kind.payoffs}
+        correct[[row for row in payoffs if row]] = 1
+        up_to, delivery = self._chances(shape.responses + 1, payoffs, deliveries)
+        changes = [moves for moves, _ in maze.layouts[1:]] if maze else []
         self._add(
-            type_length=kind.steps,
+            type_length=maze.limit + 1 if maze else kind.steps,  # the step after the last move only senses
             type_response_step=kind.response_step,
             type_outcome_step=kind.outcome_step,
-            type_instrumental=bool(kind.offered),
+            type_instrumental=bool(kind.offered or maze),
             type_forced=responses.index(kind.forced) if kind.forced else -1,
             type_learning=not kind.probe,
             type_retention=kind.retention,
@@ -165,4 +204,32 @@ class Tables:
             chance_up_to=up_to,
             chance_delivery=delivery,
             intensity_at=intensity,
+            type_steps=kind.steps,
+            type_layout=self._count("layout_start") if maze else 0,
+            type_change_at=changes + [NEVER] * (shape.layouts - 1 - len(changes)),
+        )
+        if maze:
+            for _, layout in maze.layouts:
+                self._add_layout(layout, maze.payoffs, cohort, deliveries)
+
+    def _add_layout(
+        self, layout: Layout, payoffs: dict[str, Chances], cohort: Cohort, deliveries: dict[Delivery, int]
+    ) -> None:
+        shape, signs = self.shape, cohort.signs
+        paying = [goal for goal in layout.goals if any(turn.magnitude > 0 for _, turn in payoffs.get(goal, ()))]
+        distance = layout.distances(paying or layout.goals)
+        to, wrong = np.full((shape.signs, shape.responses), -1), np.zeros((shape.signs, shape.responses))
+        for place, doors in layout.doors.items():
+            to[signs[place], [cohort.responses.index(action) for action in cohort.innate.actions]] = signs[place]
+            for action, beyond in doors.items():
+                door = signs[place], cohort.responses.index(action)
+                to[door], wrong[door] = signs[beyond], distance.get(beyond, NEVER) >= distance.get(place, NEVER)
+        up_to, delivery = self._chances(shape.signs, {signs[place]: own for place, own in payoffs.items()}, deliveries)
+        self._add(
+            layout_start=signs.get(layout.start, -1),
+            place_goal=np.isin(np.arange(shape.signs), [signs[goal] for goal in layout.goals]),
+            place_up_to=up_to,
+            place_delivery=delivery,
+            door_to=to,
+            door_wrong=wrong,
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.protocols.design import NOTHING, RAW, Conditions, Cue, Outcome, Trial
+from expectancy.protocols.design import NOTHING, RAW, Conditions, Cue, Outcome, Phase, Trial
+from expectancy.protocols.layouts import Layout
 
 CHAMBER = "chamber"  # the stimulus of a trial that has no other, and no context
 WITHHOLD = "withhold"
@@ -25,6 +26,15 @@ class Delivery:
 Chances = tuple[tuple[float, Delivery], ...]  # (probability, delivery)
 
 
+@dataclass(frozen=True, eq=False)
+class MazeRun:
+    """A trial in a maze."""
+
+    layouts: list[tuple[int, Layout]]  # (the moves made in the phase from which it holds, the layout)
+    payoffs: dict[str, Chances]  # by place
+    limit: int  # of steps
+
+
 @dataclass(frozen=True)
 class TrialType:
     """A trial type with nothing left to defaults."""
@@ -41,16 +51,19 @@ class TrialType:
     forced: str | None
     probe: bool
     retention: float
+    maze: MazeRun | None = None
 
 
-def inherit(trial: Trial, *outer: Conditions) -> Trial:
+def inherit(trial: Trial, phase: Phase, *outer: Conditions) -> Trial:
     """`trial` with the conditions that it leaves open taken from its phase, group and design, in that order."""
-    levels = (trial, *outer)
+    levels = (trial, phase, *outer)
     filled: dict[str, object] = {
         key: next((getattr(level, key) for level in levels if getattr(level, key) is not None), None)
         for key in Conditions.model_fields
     }
     filled["cues"] = {name: cue for level in reversed(levels) for name, cue in level.cues.items()}
+    if phase.box and filled["withhold"] is None:
+        filled["withhold"] = True
     filled["name"] = trial.label
     if not trial.stimuli and not filled["context"]:
         filled["stimuli"] = [CHAMBER]
@@ -108,14 +121,16 @@ def steps_needed(place: str, trial: Trial, outcomes: Mapping[str, Outcome]) -> i
     return steps
 
 
-def _intensity(place: str, name: str, cue: Cue, steps: int) -> tuple[float, ...]:
+def intensities(place: str, name: str, cue: Cue, steps: int) -> tuple[float, ...]:
+    """The intensity of a stimulus at each step."""
     if (last := max(cue.onset, cue.offset or 0, len(cue.trace or ()))) > steps:
         raise InputError(f"{place}: the stimulus {name!r} reaches step {last}, but the trial has {steps} steps.")
     trace = cue.trace or [0.0] * (cue.onset - 1) + [cue.intensity] * ((cue.offset or steps) - cue.onset + 1)
     return (*trace, *[0.0] * (steps - len(trace)))
 
 
-def _chances(place: str, name: str, outcomes: Mapping[str, Outcome], shape: tuple[float, ...]) -> Chances:
+def chances_of(place: str, name: str, outcomes: Mapping[str, Outcome], shape: tuple[float, ...]) -> Chances:
+    """The ways in which the outcome `name` can turn out, when it is delivered with the time course `shape`."""
     chances = []
     for probability, part in components(place, name, outcomes):
         outcome = outcomes[part]
@@ -151,9 +166,9 @@ def work_out(
         steps=steps,
         response_step=response_step,
         outcome_step=outcome_step,
-        intensities=tuple((name, _intensity(place, name, cue, steps)) for name, cue in cues_of(trial).items()),
+        intensities=tuple((name, intensities(place, name, cue, steps)) for name, cue in cues_of(trial).items()),
         offered=tuple(dict.fromkeys(offered)),
-        payoffs=tuple((response, _chances(place, name, outcomes, shape)) for response, name in earned(trial).items()),
+        payoffs=tuple((response, chances_of(place, name, outcomes, shape)) for response, name in earned(trial).items()),
         forced=trial.forced,
         probe=trial.probe,
         retention=trial.retention or 0.0,

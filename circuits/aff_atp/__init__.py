@@ -18,14 +18,13 @@ class AffATP(Circuit):
 
     name = "aff-atp"
     parameters = AffATPParameters
-    senses = Senses(magnitudes=(0, 1), retention=True)
+    senses = Senses(magnitudes=(0, 1), retention=True, intensity=True)
     routes = action.ROUTES
     step = 0.03
 
     def build(self, net: Anatomy) -> None:
         """Wire the parts in the order in which they act within a step."""
-        traces.build(net)
-        critic.build(net)
+        critic.build(net, onset=traces.build(net))
         # Past the critic, activity leaves a mark only when a choice is due, a reward arrives or someone is watching.
         engaged = net.event("reinforcement", "engaged", "choosing == 1 or reinforcer != 0 or sampled == 1")
         comparator.build(net, engaged)

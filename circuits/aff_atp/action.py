@@ -1,5 +1,6 @@
 """The action layer (equation 16): the two actors' sum, and an epsilon-greedy choice."""
 
+from expectancy.circuits.selection import choose
 from expectancy.core.blueprint import Event, draw, largest
 from expectancy.core.sites import Anatomy
 
@@ -42,22 +43,13 @@ def build(net: Anatomy, engaged: Event) -> None:
 
 
 def _choice(bids: list[str], terms: list[str]) -> str:
-    """Code that picks at random among the best responses or, with probability epsilon, among the others."""
-    units = range(len(bids))
-    running_count = "\n".join(
-        f"up_to_{k} = {f'up_to_{k - 1} + ' * (k > 0)}int({bids[k]} >= 0) * int(int({bids[k]} < best) == exploring)"
-        for k in units
-    )
+    """Code that picks among the best responses or, with probability epsilon, among the others."""
     return f"""
 best = {largest(bids)}
 worse = {" + ".join(f"int({bid} >= 0) * int({bid} < best)" for bid in bids)}
 exploring = int({draw("exploration")} < epsilon) * int(worse > 0)
-{running_count}
-lot = {draw("lot")} * up_to_{units[-1]}
-picked = {" + ".join(f"int(up_to_{k} <= lot)" for k in units)}
-term = int({" + ".join(f"int(picked == {k}) * {terms[k]}" for k in units)})
-free = int(forced < 0)
-choice += choosing * instrumental * (free * picked + (1 - free) * forced - choice)
+{choose([f"int({bid} >= 0) * int(int({bid} < best) == exploring)" for bid in bids])}
+term = int({" + ".join(f"int(picked == {k}) * {term}" for k, term in enumerate(terms))})
 overruled = free * {ROUTES.index("exploration")} + (1 - free) * {ROUTES.index("forced")}
 route = overruled + free * (1 - exploring) * (term - overruled)
 """

@@ -2,12 +2,13 @@
 
 import math
 
+from expectancy.core.blueprint import Event
 from expectancy.core.sites import Anatomy
 
 SIGNED = (-math.inf, math.inf)
 
 
-def build(net: Anatomy) -> None:
+def build(net: Anatomy, onset: Event) -> None:
     """Add the two critics and their plastic S-E links."""
     magnitude = net.group(
         "magnitude_critic",
@@ -51,6 +52,7 @@ def build(net: Anatomy) -> None:
     net.on_pre(
         s_e,
         "predict",
+        onset,
         """
         phi = trace_pre * int(age_pre == lag)  # this synapse's trace unit
         Vm += theta_m * phi                    # eq. 1, the sum
@@ -78,6 +80,7 @@ def build(net: Anatomy) -> None:
     net.on_pre(
         s_e,
         "learn",
+        onset,
         """
         phi = learning * trace_before_pre * int(age_before_pre == lag)                     # phi(t-1)
         beta_m = beta_magnitude * int(delta_m > 0) + beta_unlearn * int(delta_m <= 0)      # unlearning is slower

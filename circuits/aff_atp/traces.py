@@ -4,11 +4,12 @@ A stimulus fires one spike at its onset. The spike travels down a delay line (se
 trace units is active per step: the complete serial compound.
 """
 
+from expectancy.core.blueprint import Event
 from expectancy.core.sites import Anatomy
 
 
-def build(net: Anatomy) -> None:
-    """Add the reinforcer and the stimulus traces."""
+def build(net: Anatomy) -> Event:
+    """Add the reinforcer and the stimulus traces. Returns the onset spike."""
     reinforcement = net.group(
         "reinforcement",
         """
@@ -60,4 +61,4 @@ def build(net: Anatomy) -> None:
         eligibility = onset * int(trace > 0) + (1 - onset) * ongoing * (1 - nu) * eligibility  # eq. 7
         """,
     )
-    net.event(traces, "spike", "age == 0")
+    return net.event(traces, "spike", "age == 0")

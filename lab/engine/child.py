@@ -43,11 +43,11 @@ def run_numpy(folder: Path, spec: Spec, subjects: int) -> None:
     b2.prefs.codegen.target = "numpy"
     b2.prefs.core.stop_on_keyboard_interrupt = False
     tile = Tile.read(folder, spec)
-    live = network.build(spec, subjects, tile.tables)
+    live = network.build(spec, subjects, tile.tables, target="numpy")
     outputs = live.outputs(spec)
 
     def events(event: tuple[str, str]) -> Any:
-        return live.parts[event[0]].variables[f"_{event[1]}space"].get_value()  # the count of events comes last
+        return live.events(event).get_value()
 
     def skipping(run: Callable[[], None], space: Any) -> Callable[[], None]:
         return lambda: run() if space[-1] else None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from expectancy.core import streams
 from expectancy.core.spec import Link, Part, Spec, Task
 from expectancy.engine.tile import output_name
+from expectancy.engine.vectorised import Vectorised
 
 
 @dataclass
@@ -20,6 +21,10 @@ class Live:
     network: b2.Network
     parts: dict[str, Any]
     doers: list[Any]
+
+    def events(self, event: tuple[str, str]) -> Any:
+        """The Brian2 variable that lists the units with an event. Their count comes last."""
+        return self.parts[event[0]].variables[f"_{event[1]}space"]
 
     def outputs(self, spec: Spec) -> dict[str, Any]:
         """The Brian2 variables that hold each monitor's columns and count."""
@@ -59,7 +64,7 @@ def _namespace(spec: Spec, tables: Mapping[str, NDArray[Any]]) -> dict[str, b2.F
 def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target: str | None = None) -> Live:
     """Create the network on the current Brian2 device. With `target="numpy"`, whatever Brian2's preferences say."""
     clock = b2.Clock(dt=spec.step * b2.second, name="step_clock")
-    namespace, code_class = _namespace(spec, tables), b2.NumpyCodeObject if target == "numpy" else None
+    namespace, code_class = _namespace(spec, tables), Vectorised if target == "numpy" else None
 
     def side_by_side(elements: list[int]) -> NDArray[np.int32]:
         return (np.array(elements)[:, None] * subjects + np.arange(subjects)).ravel().astype(np.int32)
@@ -72,13 +77,19 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target:
     for group in spec.groups:
         parts[group.name] = b2.NeuronGroup(group.size * subjects, group.model, events=group.events, **common(group))
     for links in spec.synapses:
-        synapses = b2.Synapses(
-            parts[links.source], parts[links.target], links.model, on_pre=links.on_pre, **common(links)
-        )
+        code = {
+            f"on_{side}": {
+                name: _statements(pathway.code) for name, pathway in links.pathways.items() if pathway.side == side
+            }
+            for side in ("pre", "post")
+        }
+        on_event = {name: pathway.event for name, pathway in links.pathways.items()}
+        ends = parts[links.source], parts[links.target]
+        parts[links.name] = synapses = b2.Synapses(*ends, links.model, on_event=on_event, **code, **common(links))
         synapses.connect(i=side_by_side(links.i), j=side_by_side(links.j))
-        for pathway, steps in links.delay.items():
-            getattr(synapses, pathway).delay = np.repeat(steps, subjects) * clock.dt
-        parts[links.name] = synapses
+        for name, pathway in links.pathways.items():
+            if pathway.delay:
+                getattr(synapses, name).delay = np.repeat(pathway.delay, subjects) * clock.dt
     for part in [*spec.groups, *spec.synapses]:
         for name, values in part.initial.items():
             if any(values):
@@ -91,7 +102,26 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target:
     for order, doer in enumerate(doers):
         doer.when, doer.order, doer.codeobj_class = "groups", order, code_class
     monitors = [doer for doer in doers if isinstance(doer, b2.EventMonitor)]
-    return Live(b2.Network(*parts.values(), *monitors, name="experiment"), parts, doers)
+    live = Live(b2.Network(*parts.values(), *monitors, name="experiment"), parts, doers)
+    for first, task in enumerate(spec.tasks):
+        if task.repeats:
+            _repeat(doers[first : first + task.repeats + 1], live.events((task.owner, task.name)))
+    return live
+
+
+def _repeat(doers: list[Any], events: Any) -> None:
+    """Have a threshold run itself and the tasks after it until it finds no event. unity.py does this for C++."""
+    test, *body = (doer.run for doer in doers)
+
+    def wave() -> None:
+        test()
+        while events.get_value()[-1]:
+            for run in body:
+                run()
+            test()
+
+    for doer in doers:
+        doer.run = wave if doer is doers[0] else lambda: None
 
 
 def _link(
@@ -110,8 +140,13 @@ def _link(
     part.variables.add_reference(link.name, owner, link.variable, index=index)
 
 
+def _statements(code: str) -> str:
+    """`code` without comments or indentation. Brian2 cannot parse a line that is only a comment."""
+    return "\n".join(line.partition("#")[0].strip() for line in code.splitlines())
+
+
 def _doer(task: Task, owner: Any) -> Any:
-    code = "\n".join(line.strip() for line in task.code.splitlines())
+    code = _statements(task.code)
     match task.kind:
         case "run_regularly":
             return owner.run_regularly(code, name=task.name)

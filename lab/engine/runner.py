@@ -18,9 +18,11 @@ from expectancy.engine.processes import CHILD, Processes
 from expectancy.engine.tile import Columns, Tile, read_outputs
 
 TARGETS = ("auto", "cpp", "numpy")
-COMPILED_TILE = 128  # subjects. One size serves every run, so that a change in their number needs no build.
-NUMPY_TILE = 2048  # at most. NumPy's cost per call makes large tiles faster.
-NUMPY_TRIALS = 5_000_000  # at most, in one tile; this bounds its memory
+# Subjects in a compiled tile. The size does not follow their number, so that a change in that needs no build.
+TILE = 128
+UNEVEN_TILE = 8  # where some subjects take many times as long as others, which the rest of their tile must wait for
+# NumPy's cost per call makes large tiles faster. These bound their memory.
+NUMPY_TILE, NUMPY_TRIALS, NUMPY_ELEMENTS = 2048, 5_000_000, 5_000_000
 
 
 class Work(Protocol):
@@ -52,14 +54,14 @@ class Engine:
         self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
         self.progress = progress
 
-    def tile_size(self, subjects: int, trials: int) -> int:
+    def tile_size(self, spec: Spec, subjects: int, trials: int, uneven: bool) -> int:
         """How many of `subjects` subjects, with up to `trials` trials each, go in one tile."""
         if self.compiler:
-            return COMPILED_TILE
-        tiles = max(
-            min(self.jobs, math.ceil(subjects / 256)), math.ceil(subjects / min(NUMPY_TILE, NUMPY_TRIALS // trials))
-        )
-        return math.ceil(subjects / tiles)
+            return UNEVEN_TILE if uneven else TILE
+        elements = sum(part.size for part in [*spec.groups, *spec.synapses])
+        most = max(1, min(NUMPY_TILE, NUMPY_TRIALS // trials, NUMPY_ELEMENTS // elements))
+        worthwhile = math.ceil(subjects / (UNEVEN_TILE if uneven else 2 * TILE))
+        return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
 
     def run(self, spec: Spec, subjects: int, works: Sequence[Work]) -> None:
         """Run every tile, or raise. No process outlives the call."""

@@ -52,26 +52,40 @@ def write(project: Path, device: Any, spec: Spec, live: Live, subjects: int) -> 
     lines = [*includes, "#include <cstdio>", "#include <cstdlib>", streams.CPP, PRELUDE, *_tables(spec)]
 
     def fired(event: tuple[str, str]) -> str:
-        space = live.parts[event[0]].variables[f"_{event[1]}space"]
-        return f"brian::{device.get_array_name(space)}[{space.size - 1}]"  # the count of events comes last
+        space = live.events(event)
+        return f"brian::{device.get_array_name(space)}[{space.size - 1}]"
 
-    conditions, endings, dense = {}, {}, set()
+    calls, dense = [], set()  # for each task, the C++ that does it unless it is idle
     for task, doer in zip(spec.tasks, live.doers, strict=True):
+        names = [code_object.name for code_object in doer._code_objects]
+        dense |= set(names) if task.kind in ("run_regularly", "summed") else set()
+        call = " ".join(f"in_{name}::_run_{name}();" for name in names)
+        if task.kind == "threshold" and (task.owner, task.name) == spec.busy:
+            call += f" if (!{fired(spec.busy)}) finished = Network::_globally_stopped = true;"
         needs = [fired(event) for event in task.only_on]
         needs += [f"table_{SWITCHES}({spec.switches.index(task.switch)})"] if task.switch else []
-        for code_object in doer._code_objects:
-            conditions[code_object.name] = " && ".join(needs)
-            if task.kind in ("run_regularly", "summed"):
-                dense.add(code_object.name)
-            if task.kind == "threshold" and (task.owner, task.name) == spec.busy:
-                endings[code_object.name] = f"if (!{fired(spec.busy)}) finished = Network::_globally_stopped = true;"
+        calls.append(f"if ({' && '.join(needs) or 'true'}) {{ {call} }}")
+    for first, task in enumerate(spec.tasks):
+        if task.repeats:
+            wave = slice(first, first + task.repeats + 1)
+            calls[wave] = [
+                f"do {{ {' '.join(calls[wave])} }} while ({fired((task.owner, task.name))});",
+                *[""] * task.repeats,
+            ]
+
+    # Brian2's network calls each code object. A task's first one now does the whole task, and the others nothing.
+    bodies = {
+        code_object.name: "" if number else call
+        for call, doer in zip(calls, live.doers, strict=True)
+        for number, code_object in enumerate(doer._code_objects)
+    }
+    wrappers = []
     for name, source in sources.items():
         function = f"_{name}" if name.startswith(("before_run_", "after_run_")) else f"_run_{name}"
-        body = re.sub(r"^#include.*", "", source, flags=re.M)
-        body = _subjects_innermost(body, subjects) if name in dense else body
-        lines += [f"namespace in_{name} {{", body, "}"]
-        call = f"in_{name}::{function}(); {endings.get(name, '')}"
-        lines.append(f"void {function}() {{ if ({conditions.get(name) or 'true'}) {{ {call} }} }}")
+        source = re.sub(r"^#include.*", "", source, flags=re.M)
+        lines += [f"namespace in_{name} {{", _subjects_innermost(source, subjects) if name in dense else source, "}"]
+        wrappers.append(f"void {function}() {{ {bodies.get(name, f'in_{name}::{function}();')} }}")
+    lines += wrappers
     lines += _saving(device, live.outputs(spec))
     lines += ["#define clock() clock_t(0)", '#include "network.cpp"']  # Brian2 2.9 would ask for the time at every step
     (project / "hot.cpp").write_text("\n".join(lines))

@@ -1,0 +1,80 @@
+"""The links that a five-factor subject has learned, as a table and as a graph."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from expectancy.analysis.plots import new_axes
+from expectancy.analysis.result import Result
+from expectancy.analysis.style import look, styled
+from expectancy.core.cells import coordinates
+from expectancy.core.errors import InputError
+
+STRENGTHS = {"C1": "w", "C2": "c2", "C3": "c3"}
+
+
+def links(result: Result, group: str, phase: str, *, trial: int | None = None, subject: int = 1) -> pd.DataFrame:
+    """A subject's links at the end of a trial, by default the phase's last. Record `w`, `c2` or `c3` per trial."""
+    rows = []
+    recorded = {sort: name for sort, name in STRENGTHS.items() if (name, "trial") in result.traces}
+    if not recorded:
+        raise InputError('links: none were recorded. Add record = ["w", "c2", "c3"] to the design.')
+    for sort, name in recorded.items():
+        trace = result.trace(name, per="trial", group=group, phase=phase)
+        try:
+            own = trace.sel(subject=subject).dropna("trial", how="all")
+            strengths = own.sel(trial=trial or own["trial"].values.max(initial=1)).to_series()
+        except KeyError:
+            raise InputError(f"links: subject {subject}, trial {trial} was not recorded.") from None
+        for label, strength in strengths[strengths > 0].items():
+            sign, *rest = label.split(" > ")
+            rows.append((sort, sign, rest[0] if sort != "C2" else None, rest[-1] if sort != "C1" else None, strength))
+    return pd.DataFrame(rows, columns=["link", "sign", "action", "predicts", "strength"])
+
+
+def plot_links(
+    result: Result, group: str, phase: str, *, trial: int | None = None, subject: int = 1, ax: Axes | None = None
+) -> Axes:
+    """`links` as arrows, heavier where they are stronger. A grid's cells keep their places."""
+    table = links(result, group, phase, trial=trial, subject=subject)
+    table["end"] = table["predicts"].where(table["link"] != "C1", "[" + table["action"].astype(str) + "]")
+    nodes = list(dict.fromkeys([*table["sign"], *table["end"]]))
+    spots = {node: (float(at[1]), -float(at[0])) for node in nodes if (at := coordinates(node))}
+    others, grid = [node for node in nodes if node not in spots], bool(spots)
+    if grid:
+        right = max(x for x, _ in spots.values())
+        spots |= {node: (right + 1.5, -1.0 - k) for k, node in enumerate(others)}
+    else:
+        angles = np.linspace(np.pi, -np.pi, len(others), endpoint=False)
+        spots = {node: (np.cos(angle), np.sin(angle)) for node, angle in zip(others, angles, strict=True)}
+    with styled():
+        ax = new_axes(ax)
+        for link in table.itertuples():
+            colour, gap = look(list(STRENGTHS).index(link.link))["color"], 4 if grid else 22
+            style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.15", "shrinkA": gap, "shrinkB": gap}
+            style |= {"color": colour, "linewidth": 0.3 + 1.7 * min(link.strength, 1)}
+            ax.annotate("", spots[link.end], spots[link.sign], arrowprops=style)
+            if not grid:
+                (x, y), (dx, dy) = spots[link.sign], np.subtract(spots[link.end], spots[link.sign])
+                label = f"{link.action} " * (link.link == "C3") + f"{link.strength:.2f}"
+                ax.text(
+                    x + dx / 2 + 0.12 * dy,
+                    y + dy / 2 - 0.12 * dx,
+                    label,
+                    color=colour,
+                    ha="center",
+                    va="center",
+                    fontsize=8,
+                )
+        for node, (x, y) in spots.items():
+            ax.plot(x, y, "." if node not in others else "", color="0.3")
+            if node in others:
+                ax.text(x, y, node, ha="left" if grid else "center", va="center")
+        for sort in table["link"].unique():
+            ax.plot([], [], label=sort, **look(list(STRENGTHS).index(sort)))
+        if len(table):
+            ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        ax.set(title=f"Links of {group}, subject {subject}, in {phase}", aspect="equal", adjustable="datalim")
+        ax.margins(0.15)
+        ax.set_axis_off()
+    return ax

@@ -1,0 +1,40 @@
+"""The five-factor circuit: Witkowski's Dynamic Expectancy Model.
+
+Witkowski, M. (2005). Combining Action Selection Models with a Five Factor Theory.
+
+The names of links (C1-C3) and rules (P1-P5, L1-L4) are the paper's. It gives no parameter values, and leaves some rules
+open. docs/five-factor.md lists our choices.
+"""
+
+import math
+
+from expectancy.circuits.base import Circuit
+from expectancy.circuits.five_factor import actions, anticipation, propagation, reflexes, signs
+from expectancy.circuits.five_factor.parameters import FiveFactorParameters
+from expectancy.core.ports import Senses
+from expectancy.core.sites import Anatomy
+
+
+class FiveFactor(Circuit):
+    """Witkowski (2005): signs and actions, joined by S-R, sign-sign and sign-action-sign links."""
+
+    name = "five-factor"
+    parameters = FiveFactorParameters
+    senses = Senses(magnitudes=(-math.inf, math.inf), kinds=True, devaluation=True, signs=True)
+    routes = actions.ROUTES
+    step = 0.1
+
+    def build(self, net: Anatomy) -> None:
+        """Wire the parts in the order in which they act within a step."""
+        actions.declare(net)
+        signs.sense(net)
+        anticipation.learn(net)
+        signs.motivate(net)
+        propagation.sub_activate(net)
+        propagation.spread_valence(net)
+        reflexes.reinforce(net)
+        reflexes.activate(net)
+        propagation.read_policy(net)
+        actions.select(net)
+        anticipation.predict_consequences(net)
+        reflexes.tag(net)

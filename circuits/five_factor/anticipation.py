@@ -1,0 +1,92 @@
+"""The anticipatory links C2 and C3: their predictions (P3), corroboration (L2, L3) and formation (L4).
+
+A link is a synapse. It is silent, with a corroboration of 0, until L4 wakes it.
+"""
+
+from expectancy.core.blueprint import draw
+from expectancy.core.sites import Anatomy
+
+CERTAIN = 1 - 1e-6  # the most that corroboration can reach
+
+
+def learn(net: Anatomy) -> None:
+    """Add both sorts of link. Check their open predictions against this step's signs, and link what none foresaw."""
+    net.gain_site("P3", "rule", "prediction, and with it all corroboration; graded, in a share of steps")
+    net.gain_site("L2", "plasticity", "corroboration")
+    net.gain_site("L3", "plasticity", "dis-corroboration")
+    net.gain_site("L4", "plasticity", "the forming of links; graded, in a share of steps")
+    net.run(
+        "arbiter",
+        f"""
+        predicting = int({draw("P3")} < P3)
+        linking = learning * int({draw("L4")} < L4)
+        since_action = (1 - acted) * since_action + 1
+        """,
+    )
+    c2, c3 = _links(net, 2, "sign-sign", ends=(0, 1)), _links(net, 3, "sign-action-sign", ends=(0, 2))
+    net.run(c2, _predict(2, when="onset_pre"))
+    for k, links in ((2, c2), (3, c3)):
+        net.run(links, _corroborate(k))
+        net.summed(links, f"foreseen_c{k}_post = confirmed{k}")
+    net.run(c2, _form(2, cause="recent_pre", lag="since_onset_pre"))
+    net.run(c3, _form(3, cause="acted_on_pre * last_expressed", lag="since_action"))
+
+
+def predict_consequences(net: Anatomy) -> None:
+    """P3 for C3 links, once this step's action is known."""
+    net.run("c3_links", _predict(3, when="active_pre * expressed"))
+    net.run("signs", "acted_on = acted * active + (1 - acted) * acted_on * int(onsets == 0) * (1 - ending)")
+
+
+def _links(net: Anatomy, k: int, what: str, ends: tuple[int, int]) -> str:
+    links = net.wire(
+        f"c{k}_links",
+        "signs",
+        "signs",
+        f"""
+        c{k} : 1          # corroboration of a {what} link; 0 while it is silent
+        t{k} : 1          # the lag at which it predicts its sign, in steps
+        waiting{k} : 1    # 1 while a prediction is open
+        waited{k} : 1     # steps since it was made
+        confirmed{k} : 1  # 1 in the step when it comes true
+        """,
+        axis=f"c{k}_link",
+        ends=ends,
+    )
+    net.gain_site(f"C{k}", "pathway", f"all {what} links; when full, they neither predict nor form")
+    net.erasable(f"C{k}", f"c{k}")
+    innate = [f"{name} += int(setting_before == 0) * {net.given(name, f'c{k}_link')}" for name in (f"c{k}", f"t{k}")]
+    net.run(links, "\n".join(innate), only_on=net.CHANGED)
+    return links
+
+
+def _predict(k: int, when: str) -> str:
+    return f"""
+        made = predicting * {when} * int(C{k} * c{k} > 0) * (1 - waiting{k})  # P3
+        waiting{k} += made
+        waited{k} *= 1 - made
+        {f"waited{k} += made  # it is first checked in the next step" * (k == 3)}
+        """
+
+
+def _corroborate(k: int) -> str:
+    return f"""
+        tau = floor(tolerance * t{k})
+        due = waiting{k} * int(waited{k} >= t{k} - tau)
+        confirmed{k} = due * active_post
+        refuted = due * (1 - active_post) * maximum(int(waited{k} >= t{k} + tau), ending)
+        c{k} += learning * L2 * confirmed{k} * alpha * maximum({CERTAIN} - c{k}, 0)  # L2
+        c{k} -= learning * L3 * refuted * beta * c{k}  # L3
+        waiting{k} *= (1 - confirmed{k}) * (1 - refuted) * (1 - ending)
+        waited{k} += 1
+        """
+
+
+def _form(k: int, cause: str, lag: str) -> str:
+    return f"""
+        unforeseen = onset_post * int(foreseen_c2_post + foreseen_c3_post == 0)
+        formed = linking * unforeseen * {cause} * int(i != j) * int(C{k} > 0) * int(c{k} < c_new)  # L4
+        c{k} += formed * (c_new - c{k})
+        t{k} += formed * ({lag} - t{k})
+        waiting{k} *= 1 - formed
+        """

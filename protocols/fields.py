@@ -1,0 +1,40 @@
+"""The kinds of value that the keys of a design take."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from expectancy.core.limits import LIMITS
+from expectancy.core.model import Number, Whole
+from expectancy.protocols import notation
+
+
+def _label(text: str) -> str:
+    if not text.strip() or len(text) > 200 or any(ord(mark) < 32 for mark in text):
+        raise ValueError(f"{text!r:.60} is no usable name: it needs 1 to 200 characters, and no control character")
+    return text
+
+
+def _name(text: str) -> str:
+    if set(text) & set(notation.RESERVED) or text != text.strip():
+        raise ValueError(f"the name {text!r} has spaces around it, or one of the marks {notation.RESERVED}")
+    return text
+
+
+def listed(value: Any) -> Any:
+    """A lone value stands for a list of one."""
+    if isinstance(value, np.ndarray | range | tuple):
+        return np.asarray(value).tolist() if isinstance(value, np.ndarray) else list(value)
+    return value if isinstance(value, list) else [value]
+
+
+Listed = BeforeValidator(listed)
+Label = Annotated[str, AfterValidator(_label)]
+Name = Annotated[Label, AfterValidator(_name)]  # a label that the one-line form can spell
+Names = Annotated[list[Name], Listed]
+Count = Annotated[Whole, Field(ge=1)]
+Step = Annotated[Whole, Field(ge=1, le=LIMITS["steps per trial"])]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Level = Annotated[Number, Field(ge=0, le=10)]
+Trace = Annotated[list[Level], Listed, Field(min_length=1, max_length=LIMITS["steps per trial"])]

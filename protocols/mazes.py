@@ -1,0 +1,80 @@
+"""Mazes as a design declares them: text grids and named graphs."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from expectancy.core.errors import unknown
+from expectancy.core.model import Model
+from expectancy.protocols.fields import Count, Label, Name, Names
+
+WALL, OPEN, START = "#", ".", "S"
+DOORS = {"^": "up", "v": "down", "<": "left", ">": "right"}  # a one-way cell, and the only way through it
+
+
+def _rows(value: Any) -> Any:
+    return [row.strip() for row in value.splitlines() if row.strip()] if isinstance(value, str) else value
+
+
+class Maze(Model):
+    """Either a `grid`, or a graph: its `start`, and for each place the `doors`, as action -> next place."""
+
+    grid: Annotated[list[str], BeforeValidator(_rows)] | None = None
+    doors: dict[Name, dict[Name, Name]] | None = None
+    start: Name | None = None
+    goals: Names = ["G"]  # marks or places that end a trial
+    landmarks: Names = []  # other marks of a grid, for outcomes, drives, blocks and measures to name
+
+    @model_validator(mode="after")
+    def _sound(self) -> Self:
+        if (self.grid is None) == (self.doors is None):
+            raise ValueError("give either a `grid` or `doors`")
+        self._check_graph() if self.grid is None else self._check_grid(self.grid)
+        return self
+
+    def _check_grid(self, rows: list[str]) -> None:
+        marks = [WALL, OPEN, START, *DOORS, *self.goals, *self.landmarks]
+        if self.start or any(len(mark) != 1 or marks.count(mark) > 1 for mark in marks):
+            raise ValueError(f"a grid starts at {START}, and each goal and landmark is one character with no other use")
+        starts = 0
+        for number, row in enumerate(rows, 1):
+            for column, mark in enumerate(row, 1):
+                starts += mark == START
+                if mark not in marks:
+                    raise ValueError(
+                        f"row {number}, column {column}: unknown mark {mark!r}. Known: {' '.join(marks)} "
+                        "(declare others as `goals` or `landmarks`)"
+                    )
+                if starts > 1:
+                    raise ValueError(f"row {number}, column {column}: a second start {START}")
+            if len(row) != len(rows[0]):
+                column = min(len(row), len(rows[0])) + 1
+                raise ValueError(
+                    f"row {number}, column {column}: the row has {len(row)} cells, but row 1 has {len(rows[0])}"
+                )
+        if not starts:
+            raise ValueError(
+                f"no start {START} from row 1, column 1 to row {len(rows)}, column {len(rows[0]) if rows else 0}"
+            )
+
+    def _check_graph(self) -> None:
+        doors = self.doors or {}
+        if self.start not in doors or self.start in self.goals:
+            raise ValueError(f"`start` must be a place with doors, and no goal: one of {', '.join(doors)}")
+        for place, own in doors.items():
+            if not own and place not in self.goals:
+                raise ValueError(f"doors.{place}: it has no door, and is no goal")
+            for action, beyond in own.items():
+                if beyond not in (known := [*doors, *self.goals]):
+                    raise unknown(f"doors.{place}.{action}", "place (each needs doors, or is a goal)", beyond, known)
+
+
+AnyMaze = Annotated[Maze, BeforeValidator(lambda value: {"grid": value} if isinstance(value, str | list) else value)]
+
+
+class Change(Model):
+    """From when a subject has made `step` moves in the phase, another maze holds, or other places are blocked."""
+
+    step: Annotated[Count, Field(lt=2**31)]
+    maze: Label | None = None
+    blocked: Names = []
