@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from expectancy.analysis.paths import places_named
 from expectancy.analysis.plots import new_axes
@@ -35,7 +36,7 @@ def plot_maze(
     If `log_valence` and `policy` were recorded, darker places have more valence, and arrows show the dynamic policy.
     Recorded per step, they are those of `step`; otherwise, of the trial's start.
     """
-    trial = result.codes("trial_type", *result.cells(group, phase)[0]).shape[1] if trial is None else trial
+    trial = _last(result, group, phase) if trial is None else trial
     path = result.path(group, phase, trial, subject)
     if step is not None and not 1 <= step <= len(path):
         raise InputError(f"step: there is no step {step}; they run from 1 to {len(path)}.")
@@ -65,7 +66,8 @@ def animate_trial(
 ) -> FuncAnimation:
     """`plot_maze`, step by step, in at most `frames` frames. Use its `save("trial.gif")` or `to_jshtml()`."""
     ax = Figure((6, 4.5), layout="constrained").subplots()
-    steps = len(plot_maze(result, group, phase, trial=trial, subject=subject, ax=ax).lines[-2].get_xdata())  # type: ignore[arg-type]
+    trial = _last(result, group, phase) if trial is None else trial
+    steps = len(result.path(group, phase, trial, subject))
 
     def draw(step: int) -> list[Any]:
         ax.clear()
@@ -73,6 +75,10 @@ def animate_trial(
 
     shown = np.unique(np.linspace(1, steps, frames).round().astype(int)).tolist()
     return FuncAnimation(ax.figure, draw, shown, interval=200)  # type: ignore[arg-type]
+
+
+def _last(result: Result, group: str, phase: str) -> int:
+    return int(result.codes("trial_type", *result.cells(group, phase)[0]).shape[1])
 
 
 def _standing(result: Result, phase: dict[str, Any], moves: int) -> tuple[dict[str, Any], set[str]]:
@@ -99,12 +105,14 @@ def _recorded(
 def _draw_grid(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
     marks = {(r, c): mark for r, row in enumerate(maze["grid"], 1) for c, mark in enumerate(row, 1)}
     height, width = max(marks)
-    shade = [1 if mark == "#" else 0.55 * (cell(r, c) in blocked) for (r, c), mark in marks.items()]
+    shade = [float(mark == "#") for mark in marks.values()]
     edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
     ax.pcolormesh(
         *edges, np.reshape(shade, (height, width)), cmap="Greys", vmin=0, vmax=1.3, edgecolor="0.85", linewidth=0.5
     )
     for (r, c), mark in marks.items():
+        if cell(r, c) in blocked:
+            ax.add_patch(Rectangle((c - 0.5, r - 0.5), 1, 1, fill=False, hatch="xxx", color="0.3", zorder=2.8))
         if mark not in "#.":
             ax.text(c - 0.42, r - 0.42, mark, va="top", fontsize=9, fontweight="bold", zorder=6)
     ax.set(xlim=(0.5, width + 0.5), ylim=(height + 0.5, 0.5), aspect="equal")
@@ -128,7 +136,7 @@ def _draw_graph(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
             bent = {"arrowstyle": "->", "color": "0.75", "connectionstyle": "arc3,rad=0.2", "shrinkA": 7, "shrinkB": 7}
             ax.annotate("", spots[beyond], spots[place], arrowprops=bent, zorder=1)
     for place, (x, y) in spots.items():
-        ax.scatter(x, y, 160, "0.45" if place in blocked else "white", edgecolors="0.4", zorder=2)
+        ax.scatter(x, y, 160, "white", marker="X" if place in blocked else "o", edgecolors="0.4", zorder=2)
         ax.annotate(place, (x, y), (0, 10), textcoords="offset points", ha="center", fontsize=7, zorder=6)
     xs, ys = np.transpose(list(spots.values()))
     ax.set(xlim=(xs.min() - 1, xs.max() + 1), ylim=(ys.max() + 2, -2))
@@ -155,7 +163,8 @@ def _draw_valence(ax: Axes, spots: Spots, valence: xr.DataArray, grid: bool) -> 
 
 
 def _draw_policy(ax: Axes, spots: Spots, policy: xr.DataArray, maze: dict[str, Any]) -> None:
-    actions, arrows = json.loads(policy.attrs["names"]), []
+    actions = json.loads(policy.attrs["names"])
+    arrows: list[tuple[float, ...]] = []
     for place, code in policy.to_series().items():
         if place in spots and code >= 0:
             if "grid" in maze:

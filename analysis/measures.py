@@ -107,7 +107,7 @@ def learning_curve(
     """
     tables = []
     for labels, values in _slices(result, measure, group, phase, by):
-        summary = mean_interval(block_means(values, block), is_proportion(measure))
+        summary = mean_interval(block_means(values, block), is_proportion(measure), single=block == 1)
         starts = np.arange(0, values.shape[1], block)
         middles = (starts + 1 + np.minimum(starts + block, values.shape[1])) / 2
         tables.append(pd.DataFrame(labels | {"block": np.arange(1, len(starts) + 1), "trial": middles} | summary))

@@ -131,7 +131,7 @@ def plot_curves(
         elif measure in ("steps", "wrong_turns"):  # a first random walk can be a hundred times the later runs
             ax.set_yscale("symlog", linthresh=1, subs=range(2, 10))
             ax.yaxis.set_major_formatter("{x:g}")
-            ax.set_ylim(bottom=0)
+            ax.set_ylim(0.8 * curves["mean"].min(), 1.3 * max(1, curves["mean"].max()))
     return ax
 
 

@@ -19,10 +19,11 @@ WITHIN = ["measure", "phase", "stimulus", "trial_type", "retention", "block"]  #
 Z = 1.959963984540054
 
 
-def mean_interval(values: NDArray[Any], proportion: bool = False) -> dict[str, NDArray[Any]]:
+def mean_interval(values: NDArray[Any], proportion: bool = False, single: bool = True) -> dict[str, NDArray[Any]]:
     """For each column, the mean over subjects and its t interval, skipping NaN.
 
-    A `proportion` stays within 0 and 1, and gets Wilson's interval where every subject has just a 0 or a 1.
+    A `proportion` stays within 0 and 1, and gets Wilson's interval where every subject has just a 0 or a 1, if
+    its values may be those of `single` trials.
     """
     present = ~np.isnan(values)
     n = present.sum(axis=0)
@@ -31,7 +32,7 @@ def mean_interval(values: NDArray[Any], proportion: bool = False) -> dict[str, N
         half = stdtrit(n - 1, 0.975) * np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (n - 1) / n)
         low, high = mean - half, mean + half
         if proportion:
-            binary = ((values == 0) | (values == 1) | ~present).all(axis=0)
+            binary = ((values == 0) | (values == 1) | ~present).all(axis=0) & single
             centre, spread = mean + Z**2 / (2 * n), Z * np.sqrt(mean * (1 - mean) / n + Z**2 / (4 * n**2))
             low = np.where(binary, (centre - spread) / (1 + Z**2 / n), low).clip(0, 1)
             high = np.where(binary, (centre + spread) / (1 + Z**2 / n), high).clip(0, 1)

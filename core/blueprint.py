@@ -228,6 +228,7 @@ class Blueprint:
             code += part.events.values()
         declared = {name for seen in visible for name, _ in DECLARATION.findall(seen.model)}
         used = set(re.findall(r"[A-Za-z_]\w*", re.sub(r"#.*", "", "\n".join(code))))
+        declared |= {link.name for link in part.links}
         for name in sorted((used - declared) & self.variables.keys()):
             variable, index = self.variables[name], np.zeros(part.size, int)
             for dim in variable.dims:

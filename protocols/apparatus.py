@@ -53,9 +53,9 @@ def levers(net: Anatomy, responded: Event) -> str:
         f"""
         now = int(step == response_step)
         kept = 1 - now * opening  # each phase starts afresh
-        pressed = now * int(choice == unit) * type_correct(trial_type * {count + 1} + unit + 1)
+        pressed = now * int(choice == unit) * type_live(trial_type * {count} + unit)
         row = epoch * {count} + unit
-        tick = schedule_ratio(row) * pressed + (1 - schedule_ratio(row)) * now  # a ratio counts presses; an interval, trials
+        tick = schedule_ratio(row) * pressed + (1 - schedule_ratio(row)) * now  # a press, or else a trial
         tally = kept * tally + tick
         lucky = int({draw("schedule", each_unit=True)} * schedule_size(row) < 1)
         ripe = schedule_variable(row) * lucky + (1 - schedule_variable(row)) * int(tally >= schedule_size(row))

@@ -45,7 +45,8 @@ def lay_out(
 ) -> Layout:
     """`maze` with some places blocked. It `also` has ways out of these places, where a wall may close on a subject."""
     if maze.grid is None:
-        doors = {goal: {} for goal in maze.goals} | (maze.doors or {})
+        doors: dict[str, dict[str, str]] = {goal: {} for goal in maze.goals}
+        doors |= maze.doors or {}
         layout = Layout(doors, str(maze.start), frozenset(maze.goals), {place: [place] for place in doors})
     else:
         layout = _grid(maze.grid, maze, set(also))

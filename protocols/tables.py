@@ -57,10 +57,13 @@ TABLES = {
     "kind_at": "int32",
 }
 BOX_TABLES = {
+    # by epoch and response
     "schedule_size": "float64",
     "schedule_ratio": "int32",
     "schedule_variable": "int32",
-}  # by epoch and response
+    # by trial type and response: whether it can earn anything
+    "type_live": "int32",
+}
 MAZE_TABLES = {
     # by trial type; the last also by change
     "type_steps": "int32",
@@ -204,6 +207,7 @@ class Tables:
             chance_up_to=up_to,
             chance_delivery=delivery,
             intensity_at=intensity,
+            type_live=(delivery[1:] != deliveries[Delivery()]).any(axis=1),
             type_steps=kind.steps,
             type_layout=self._count("layout_start") if maze else 0,
             type_change_at=changes + [NEVER] * (shape.layouts - 1 - len(changes)),

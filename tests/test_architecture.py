@@ -9,7 +9,7 @@ import pytest
 from expectancy.assembly import assemble
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
-from expectancy.protocols.tables import TABLES
+from expectancy.protocols.tables import tables_for
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,11 +28,11 @@ def test_a_package_imports_only_itself_and_core_and_never_brian2(folder):
 
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_a_circuit_cannot_see_the_drivers_secrets(name):
-    assembly = assemble(CIRCUITS[name](), Shape())
+    assembly = assemble(CIRCUITS[name](), shape := Shape(box=True, layouts=2))
     parts = [assembly.net.parts[owner] for owner in {task.owner for task in assembly.tasks}]
-    assert not {link.owner for part in parts for link in part.links} & {"driver", "criterion_window"}
+    assert not {link.owner for part in parts for link in part.links} & {"driver", "criterion_window", "levers"}
     text = " ".join(item.model_dump_json() for item in [*parts, *assembly.tasks])
-    assert not set(re.findall(r"(\w+)\(", text)) & set(TABLES)
+    assert not set(re.findall(r"(\w+)\(", text)) & set(tables_for(shape))
 
 
 def test_importing_the_command_loads_nothing_heavy(tmp_path):

@@ -82,7 +82,8 @@ def select(net: Anatomy) -> None:
 best = {largest(ranks)}
 {choose([f"int({rank} == best)" for rank in ranks])}
 fearless = int({" + ".join(f"{danger} * {offer}" for danger, offer in zip(dangers, offers, strict=True))} == 0)
-route = int(free * (1 - dynamic) * (1 + int(strongest_reflex == 0) * (1 + fearless))) + (1 - free) * {ROUTES.index("forced")}
+unforced = (1 - dynamic) * (1 + int(strongest_reflex == 0) * (1 + fearless))
+route = int(free * unforced) + (1 - free) * {ROUTES.index("forced")}
 acted = choosing * instrumental
 """,
     )

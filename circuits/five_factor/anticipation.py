@@ -27,7 +27,7 @@ def learn(net: Anatomy) -> None:
     net.run(c2, _predict(2, when="onset_pre"))
     for k, links in ((2, c2), (3, c3)):
         net.run(links, _corroborate(k))
-        net.summed(links, f"foreseen_c{k}_post = confirmed{k}")
+        net.summed(links, f"foreseen_c{k}_post = trusted{k}")
     net.run(c2, _form(2, cause="recent_pre", lag="since_onset_pre"))
     net.run(c3, _form(3, cause="acted_on_pre * last_expressed", lag="since_action"))
 
@@ -49,6 +49,7 @@ def _links(net: Anatomy, k: int, what: str, ends: tuple[int, int]) -> str:
         waiting{k} : 1    # 1 while a prediction is open
         waited{k} : 1     # steps since it was made
         confirmed{k} : 1  # 1 in the step when it comes true
+        trusted{k} : 1    # 1 if it does, and the link was at least as strong as a new one
         """,
         axis=f"c{k}_link",
         ends=ends,
@@ -72,12 +73,13 @@ def _predict(k: int, when: str) -> str:
 def _corroborate(k: int) -> str:
     return f"""
         tau = floor(tolerance * t{k})
-        due = waiting{k} * int(waited{k} >= t{k} - tau)
-        confirmed{k} = due * active_post
-        refuted = due * (1 - active_post) * maximum(int(waited{k} >= t{k} + tau), ending)
+        confirmed{k} = waiting{k} * int(waited{k} >= t{k} - tau) * active_post
+        refuted = waiting{k} * (1 - confirmed{k}) * maximum(int(waited{k} >= t{k} + tau), ending)
+        trusted{k} = confirmed{k} * int(c{k} >= c_new)
         c{k} += learning * L2 * confirmed{k} * alpha * maximum({CERTAIN} - c{k}, 0)  # L2
         c{k} -= learning * L3 * refuted * beta * c{k}  # L3
-        waiting{k} *= (1 - confirmed{k}) * (1 - refuted) * (1 - ending)
+        c{k} *= int(c{k} > 1e-30)  # silent again, before its arithmetic turns slow
+        waiting{k} *= (1 - confirmed{k}) * (1 - refuted)
         waited{k} += 1
         """
 
@@ -85,7 +87,8 @@ def _corroborate(k: int) -> str:
 def _form(k: int, cause: str, lag: str) -> str:
     return f"""
         unforeseen = onset_post * int(foreseen_c2_post + foreseen_c3_post == 0)
-        formed = linking * unforeseen * {cause} * int(i != j) * int(C{k} > 0) * int(c{k} < c_new)  # L4
+        vacant = int(i != j) * int(C{k} > 0) * int(c{k} < c_new) * (1 - confirmed{k})  # silent, or weak and mistimed
+        formed = linking * unforeseen * {cause} * vacant  # L4
         c{k} += formed * (c_new - c{k})
         t{k} += formed * ({lag} - t{k})
         waiting{k} *= 1 - formed

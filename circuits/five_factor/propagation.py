@@ -15,8 +15,15 @@ def _carried(k: int) -> str:
 
 # The log valence that a link offers to its first sign. The C3 form is the paper's v(S1) = v(S2) c / cost.
 OFFERS = {
-    "c2_links": f"share = {_carried(2)} * discount\noffer = valence_sent_post + {logarithm('share')}\n",
-    "c3_links": f"share = {_carried(3)} / cost\noffer = valence_sent_post + {logarithm('share')}\n",
+    "c2_links": f"""
+        share = {_carried(2)} * discount
+        offer = valence_sent_post + {logarithm("share")}
+        """,
+    "c3_links": f"""
+        share = {_carried(3)} / cost
+        gross = valence_sent_post + {logarithm("share")}
+        offer = gross + {NONE} * int(gross <= log_risk)  # nothing passes through an act more feared than wanted
+        """,
 }
 
 
@@ -40,7 +47,6 @@ def spread_valence(net: Anatomy) -> None:
         f"""
         aversion = planning * maximum(-direct, 0)
         aversion_sent = 0
-        log_fear = {NONE}
         log_valence = {NONE}
         valence_sent = {NONE}
         top_goal = 0
@@ -54,12 +60,19 @@ def spread_valence(net: Anatomy) -> None:
         warning = f"aversion_pre = maximum(aversion_pre, {_carried(2)} * discount * aversion_sent_post)  # P4"
         net.on_post("c2_links", "warn", rose, warning)
 
+    acts = net.group(
+        "acts", "log_risk : 1  # logarithm of the aversion expected of an action at a sign", per=("sign", "response")
+    )
+    own = [sign * net.shape.responses + action for sign, action, _ in net.axes["c3_link"]]
+    net.link("c3_links", "log_risk", acts, "log_risk", own)
+    net.run(acts, f"log_risk = {NONE}")
+    feared = net.event("signs", "is_feared", "aversion > 0")
+    risk = f"risk = {_carried(3)} * aversion_post\nlog_risk = maximum(log_risk, {logarithm('risk')})"
+    net.on_post("c3_links", "deter", feared, risk)
+
     goals = net.event("signs", "is_goal", "planning * direct * (1 - satisfied) > 0")
     net.on_event(goals, f"log_valence = {logarithm('direct')}")
-    feared = net.event("signs", "is_feared", "aversion > 0")
-    net.on_event(feared, f"log_fear = {logarithm('aversion')}")
-    # A sign that is feared more than it is wanted passes nothing on.
-    with net.wave("signs", "attracts", "log_valence > maximum(valence_sent, log_fear)") as rose:
+    with net.wave("signs", "attracts", "log_valence > valence_sent") as rose:
         net.on_event(rose, "valence_sent = log_valence")
         for links, offer in OFFERS.items():
             net.on_post(links, "attract", rose, offer + "log_valence_pre = maximum(log_valence_pre, offer)  # P4")

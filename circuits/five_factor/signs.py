@@ -26,7 +26,7 @@ def sense(net: Anatomy) -> None:
         since_onset : 1      # steps
         recent : 1           # 1 if its onset came in this trial, and after the last action
         acted_on : 1         # 1 if it was active at the last action, and no sign has come on since
-        foreseen_c2 : 1      # C2 predictions of it that have just come true
+        foreseen_c2 : 1      # trusted C2 predictions of it that have just come true
         foreseen_c3 : 1      # the same for C3
         worth : 1            # of a kind of outcome: its magnitude when last met
         goal_set : 1         # valence that an innate link gives it in this step
@@ -37,7 +37,6 @@ def sense(net: Anatomy) -> None:
         relayed : 1          # the activation that it last passed on
         aversion : 1         # negative valence, its own or passed back to it, as a positive number
         aversion_sent : 1    # the aversion that it last passed back
-        log_fear : 1         # logarithm of its aversion
         log_valence : 1      # logarithm of its positive valence, its own or passed back to it (sub-valence)
         valence_sent : 1     # the log_valence that it last passed back
         valence : 1          # exp(log_valence), for recordings
