@@ -135,6 +135,7 @@ LOSES = {
     "L4": {"operant"} | CLASSICAL,
 }
 ALONE = {
+    "associationism": (["C1", "C3"], set()),
     "S-R": (["C2", "C3"], {"reflex", "habit"}),
     "classical": (["C3", "L1"], {"reflex"} | CLASSICAL),
     "operant": (["C1", "C2"], {"operant", "habit"}),
