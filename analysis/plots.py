@@ -178,8 +178,8 @@ def plot_trace(
             array = array.sel({dim: wanted if isinstance(wanted, slice | list) else [wanted]})
         except KeyError:
             raise unknown(f"plot_trace {name}", dim, wanted, array[dim].values) from None
-    x = "step" if "step" in array.dims else "trial"
-    array = array.mean("trial") if x == "step" else array
+    x = next(dim for dim in ("ms", "step", "trial") if dim in array.dims)
+    array = array.mean("trial") if x != "trial" else array
     dims = [str(dim) for dim in array.dims if dim not in ("subject", x)]
     if (lines := np.prod([array.sizes[dim] for dim in dims])) > 32:
         raise InputError(f"plot_trace {name}: that would be {lines} lines. Select along {', '.join(dims)}.")

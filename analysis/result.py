@@ -135,14 +135,14 @@ class Result(Stored):
     ) -> xr.DataArray:
         """A recording, with dimensions (group, subject, trial, [step], the variable's own).
 
-        `trial` counts through the recorded phases or, with `phase`, within that one. Give `per` ("trial" or "step")
-        if the variable was recorded both ways. The coordinate `trial_type` names what each subject met in each trial.
+        `trial` counts through the recorded phases or, with `phase`, within that one. Give `per` if the variable
+        was recorded in several ways. The coordinate `trial_type` names what each subject met in each trial.
         """
         found = [array for (variable, how), array in self.traces.items() if variable == name and per in (None, how)]
         if not found:
             raise unknown("trace", f"recording{f' per {per}' * bool(per)}", name, {key[0]: 0 for key in self.traces})
         if len(found) > 1:
-            raise InputError(f"trace: {name!r} was recorded per trial and per step. Say which with `per`.")
+            raise InputError(f"trace: {name!r} was recorded in several ways. Say which with `per`.")
         array = found[0]
         for what, wanted in (("group", group), ("phase", phase)):
             if wanted is not None and wanted not in array[what].values:
@@ -194,7 +194,7 @@ class Result(Stored):
     def _from_tree(cls, tree: xr.DataTree) -> "Result":
         traces = {
             (name, per): node.to_dataset()["value"].rename(name)
-            for per in ("trial", "step")
+            for per in ("trial", "step", "ms")
             if f"per_{per}" in tree.children
             for name, node in tree.children[f"per_{per}"].children.items()
         }

@@ -3,7 +3,8 @@
 from expectancy.circuits.aff_atp import AffATP
 from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.five_factor import FiveFactor
+from expectancy.circuits.spiking import SpikingAffATP
 
-CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (AffATP, FiveFactor)}
+CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (AffATP, SpikingAffATP, FiveFactor)}
 
-__all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters"]
+__all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP"]

@@ -13,6 +13,12 @@ class Parameters(Model):
     """A circuit's parameters: a number each, with its default, range and meaning."""
 
     @classmethod
+    def unit(cls, name: str) -> str | None:
+        """The unit in which a parameter is given: ms, Hz or none."""
+        extra = cls.model_fields[name].json_schema_extra
+        return str(extra["unit"]) if isinstance(extra, dict) else None
+
+    @classmethod
     def bounds(cls, name: str) -> tuple[float, float]:
         """The lowest and highest value of a parameter."""
         rules = cls.model_fields[name].metadata
@@ -28,6 +34,10 @@ class Circuit(ABC):
     senses: ClassVar[Senses] = Senses()
     routes: ClassVar[tuple[str, ...]] = ("choice",)  # names for the values of the `route` port
     step: ClassVar[float] = 0.001  # seconds that one step of a trial lasts
+    ticks: ClassVar[int] = 1  # of the network's clock in one step
+    tile: ClassVar[int] = 128  # subjects that one process simulates side by side
+    subjects: ClassVar[int] = 200  # per group, in `replicate`
+    presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 
     @abstractmethod
     def build(self, net: Anatomy) -> None:

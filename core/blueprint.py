@@ -39,8 +39,9 @@ class Variable:
 class Blueprint:
     """One subject's network, under construction."""
 
-    def __init__(self, shape: Shape) -> None:
-        self.shape = shape
+    def __init__(self, shape: Shape, ticks: int = 1) -> None:
+        self.shape, self.ticks = shape, ticks
+        self._tick: int | None = 0  # in which the tasks now being added run
         self.axes: dict[str, Sequence[Any]] = {
             "stimulus": range(shape.stimuli),
             "response": range(shape.responses),
@@ -81,6 +82,15 @@ class Blueprint:
             part.model += f"\n{per} : integer (constant)"
             part.initial[per] = point
         self._add(part, dims, moment="end", **options)
+        return name
+
+    def pool(self, name: str, source: str, target: str) -> str:
+        """Connect each unit of `source` to its own unit of `target`. The source has an extra first axis."""
+        i = range(self.parts[source].size)
+        j = [unit % self.parts[target].size for unit in i]
+        self._add(
+            Synapses(name=name, size=len(i), model="", source=source, target=target, i=list(i), j=j), self.dims[source]
+        )
         return name
 
     def wire(self, name: str, source: str, target: str, model: str, *, axis: str, ends: tuple[int, int]) -> str:
@@ -144,7 +154,7 @@ class Blueprint:
         self._task("run_on_event", *event, code=code, only_on=event)
 
     def on_pre(self, owner: str, name: str, event: Event, code: str, delay: Sequence[float] | None = None) -> None:
-        """Run `code` on each synapse whose source emitted `event`, `delay` steps ago."""
+        """Run `code` on each synapse whose source emitted `event`, `delay` ticks ago."""
         steps = delay and [int(step) for step in delay]
         self._pathway(
             owner, name, Pathway(side="pre", event=event[1], code=code, delay=steps), None if delay else event
@@ -159,6 +169,16 @@ class Blueprint:
         assert isinstance(synapses, Synapses)
         synapses.pathways[name] = pathway
         self._task("pathway", owner, name, only_on)
+
+    @contextmanager
+    def at_tick(self, tick: int | None) -> Iterator[None]:
+        """Run what is added within the `with` block in this tick of each step or, for None, in every tick.
+
+        Otherwise a task runs in a step's first tick or, once anything runs in every tick, in its last.
+        """
+        before, self._tick = self._tick, tick
+        yield
+        self._tick = self.ticks - 1 if tick is None else before
 
     @contextmanager
     def wave(self, owner: str, name: str, condition: str) -> Iterator[Event]:
@@ -181,7 +201,8 @@ class Blueprint:
         # An event whose own test was skipped is stale, so its conditions are ours too.
         tests = [task for task in self.tasks if task.kind == "threshold" and (task.owner, task.name) == only_on]
         events = [*(event for test in tests for event in test.only_on), *filter(None, [only_on])]
-        self.tasks.append(Task(kind=kind, owner=owner, name=name, only_on=events, **fields))
+        tick = self._tick if self.ticks > 1 else None
+        self.tasks.append(Task(kind=kind, owner=owner, name=name, only_on=events, tick=tick, **fields))
 
     # Names to use in code
 
@@ -213,7 +234,15 @@ class Blueprint:
         parts = self.parts.values()
         groups = [part for part in parts if isinstance(part, Group)]
         synapses = [part for part in parts if isinstance(part, Synapses)]
-        return Spec(step=step, groups=groups, synapses=synapses, tasks=self.tasks, tables=self.tables, busy=busy)
+        return Spec(
+            dt=step / self.ticks,
+            ticks=self.ticks,
+            groups=groups,
+            synapses=synapses,
+            tasks=self.tasks,
+            tables=self.tables,
+            busy=busy,
+        )
 
     def _link_borrowed(self, part: Part) -> None:
         code = [

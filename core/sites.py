@@ -13,6 +13,8 @@ from expectancy.core.ports import GIVEN, Shape
 
 # What each effect of a lesion writes to: a column of the settings table.
 EFFECTS = {"silence": "gain", "excite": "shift", "inhibit": "shift", "noise": "noise", "erase": "kept"}
+EFFECTS |= {"ablate": "alive", "sever": "wired"}  # of neurons and their synapses, so only where there are spikes
+DIMENSIONS = {"ms": "second", "Hz": "hertz"}  # of the units that parameters can have
 
 
 @dataclass
@@ -33,11 +35,12 @@ class Site:
 class Anatomy(Blueprint):
     """A blueprint with parameters and lesion sites. This is what a circuit builds on."""
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape)
+    def __init__(self, shape: Shape, ticks: int = 1) -> None:
+        super().__init__(shape, ticks)
         self.tables["settings"] = "float64"
         self.defaults: list[float] = []  # the row of an intact subject
         self.parameters: dict[str, int] = {}  # name -> column
+        self.units: dict[str, str] = {}  # of the parameters that have one
         self.givens: dict[str, int] = {}  # name -> first column
         self.sites: dict[str, Site] = {}
 
@@ -46,8 +49,12 @@ class Anatomy(Blueprint):
         self.defaults += [default] * count
         return slice(len(self.defaults) - count, len(self.defaults))
 
-    def parameter(self, name: str, default: float) -> int:
-        """Add a per-subject variable that follows the settings table, and return its column."""
+    def parameter(self, name: str, default: float, unit: str | None = None) -> int:
+        """Add a per-subject variable that follows the settings table, and return its column.
+
+        A task whose `switch` is the parameter's name is idle where the parameter is 0.
+        """
+        self.units |= {name: unit} if unit else {}
         self.parameters[name] = self.columns(default).start
         return self.parameters[name]
 
@@ -58,18 +65,22 @@ class Anatomy(Blueprint):
             self.givens[name] = self.columns(default, len(self.axes[axis])).start
         return f"settings(setting + {self.givens[name]} + {element})"
 
-    def population_site(
-        self, name: str, variable: str, cuts: str, bounds: tuple[float, float] = (0, math.inf), **idle: Any
-    ) -> None:
-        """Let lesions change `variable` at this point of the step, before any later code reads it."""
-        owner, dims = self.variables[variable].owner, self.variables[variable].dims
+    def unit_site(self, name: str, dims: tuple[str, ...], cuts: str) -> tuple[str, str]:
+        """Add a site with a value per unit. Returns code for a unit's gain, and for what is added to it."""
         count = self.size(dims)
         columns = {"gain": self.columns(1, count), "shift": self.columns(0, count), "noise": self.columns(0, count)}
         self.sites[name] = Site("population", cuts, dims, columns)
         gain, shift, noise = (f"settings(setting + {column.start} + unit)" for column in columns.values())
         jitter = f"{math.sqrt(12)} * ({draw(f'lesion {name}', each_unit=True)} - 0.5)"  # mean 0, deviation 1
-        code = f"{variable} = clip({gain} * {variable} + {shift} + {noise} * {jitter}, {bounds[0]}, {bounds[1]})"
-        self.run(owner, code, switch=name, **idle)
+        return gain, f"{shift} + {noise} * {jitter}"
+
+    def population_site(
+        self, name: str, variable: str, cuts: str, bounds: tuple[float, float] = (0, math.inf), **idle: Any
+    ) -> None:
+        """Let lesions change `variable` at this point of the step, before any later code reads it."""
+        gain, added = self.unit_site(name, self.variables[variable].dims, cuts)
+        code = f"{variable} = clip({gain} * {variable} + {added}, {bounds[0]}, {bounds[1]})"
+        self.run(self.variables[variable].owner, code, switch=name, **idle)
 
     def gain_site(self, name: str, kind: str, cuts: str) -> None:
         """Add a site that equations use as a factor called `name`: 1 when intact, 0 when cut."""
@@ -90,7 +101,9 @@ class Anatomy(Blueprint):
     def load_parameters(self, at: int) -> None:
         """Add the group that holds the parameters, and schedule its loading as task number `at`."""
         later, self.tasks = self.tasks[at:], self.tasks[:at]
-        self.group("parameters", "\n".join(f"{name} : 1" for name in self.parameters))
-        changed = self.event(*self.CHANGED, "setting != setting_before")
-        self.on_event(changed, "\n".join(f"{name} = settings(setting + {k})" for name, k in self.parameters.items()))
+        dimensions = {name: DIMENSIONS[unit] for name, unit in self.units.items()}
+        self.group("parameters", "\n".join(f"{name} : {dimensions.get(name, 1)}" for name in self.parameters))
+        loads = [f"{name} = settings(setting + {k}) * {self.units.get(name, 1)}" for name, k in self.parameters.items()]
+        with self.at_tick(0):
+            self.on_event(self.event(*self.CHANGED, "setting != setting_before"), "\n".join(loads))
         self.tasks += later

@@ -42,7 +42,7 @@ class Pathway(BaseModel):
     side: Literal["pre", "post"]
     event: str
     code: str
-    delay: list[int] | None = None  # for each synapse, in steps
+    delay: list[int] | None = None  # for each synapse, in ticks
 
 
 class Synapses(Part):
@@ -69,13 +69,15 @@ class Task(BaseModel):
     variables: list[str] = []  # what a monitor records
     only_on: list[tuple[str, str]] = []  # (group, event): idle in steps when no subject has one of these events
     switch: str | None = None  # idle in runs that do not turn this switch on
+    tick: int | None = None  # where a step has several ticks: the one in which it runs, or None for all
     repeats: int = 0  # of a threshold: it and this many tasks after it run again and again, while it finds events
 
 
 class Spec(BaseModel):
     """A network: its parts, and what they do in each step, in order."""
 
-    step: float  # seconds
+    dt: float  # of the clock, in seconds
+    ticks: int  # of the clock in one step of a trial
     groups: list[Group]
     synapses: list[Synapses]
     tasks: list[Task]

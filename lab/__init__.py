@@ -36,6 +36,7 @@ _HOMES = {
     "analysis.statistics": ["summarise", "contrast", "interaction"],
     "analysis.maze_plots": ["plot_maze", "animate_trial"],
     "analysis.link_graph": ["links", "plot_links"],
+    "analysis.spikes": ["spikes", "plot_raster", "plot_psth", "to_neo"],
     "analysis.plots": ["plot_curves", "plot_trace", "plot_routes", "plot_effects", "plot_check"],
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

@@ -38,6 +38,7 @@ class Probe:
 
     variable: str
     at: str
+    every_tick: bool = False
 
 
 @dataclass
@@ -50,28 +51,41 @@ class Assembly:
     tasks: list[Task]  # the circuit's own
     drives: dict[str, slice]  # settings columns of the outcomes' worth and capacity
     recordable: dict[str, Variable]
-    watch: dict[Probe, int]  # the settings column that turns each probe on
+    watch: dict[Probe, list[int]]  # the settings columns of the positions from and until which each probe is on
     samples: dict[Probe, Event]  # the event under which its samples come back
+
+    @property
+    def tile(self) -> int:
+        """Subjects in a compiled tile. In a maze some take many times as long as others, who must wait for them."""
+        return 8 if self.net.shape.layouts else self.circuit.tile
 
 
 def find_circuit(circuit: str | type[Circuit]) -> Circuit:
     """A circuit by its name, or from its class."""
     if isinstance(circuit, type) and issubclass(circuit, Circuit):
         return circuit()
-    if circuit not in CIRCUITS:
-        raise unknown("circuit", "circuit", circuit, CIRCUITS)
-    return CIRCUITS[circuit]()
+    name, _, preset = str(circuit).partition(":")
+    if name not in CIRCUITS:
+        raise unknown("circuit", "circuit", name, CIRCUITS)
+    if preset and preset not in CIRCUITS[name].presets:
+        raise unknown("circuit", f"preset of {name}", preset, CIRCUITS[name].presets)
+    return (CIRCUITS[name].presets[preset] if preset else CIRCUITS[name])()
 
 
 def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> Assembly:
     """The network for designs of this shape."""
-    net = Anatomy(shape)
+    net = Anatomy(shape, circuit.ticks)
     drives = driver.present(net, circuit.senses)
     presented = len(net.tasks)
     for name, default in circuit.parameters():
-        net.parameter(name, default)
-    watch = {probe: net.parameter(f"watch_{k}", 0) for k, probe in enumerate(probes)}
-    due = [f"(watch_{k} > 0 and step == {probe.at})" for k, probe in enumerate(probes)]
+        net.parameter(name, default, circuit.parameters.unit(name))
+    watch = {
+        probe: [net.parameter(f"watch_{end}_{k}", 0) for end in ("from", "until")] for k, probe in enumerate(probes)
+    }
+    due = [
+        f"(position >= watch_from_{k} and position < watch_until_{k} and step == {probe.at})"
+        for k, probe in enumerate(probes)
+    ]
     if probes:
         net.run("driver", f"sampled = int({' or '.join(due)})")
     first_task = len(net.tasks)
@@ -79,7 +93,8 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
     tasks = net.tasks[first_task:]
     recordable = {name: variable for name, variable in net.variables.items() if name not in BOOKKEEPING}
 
-    sampling = net.event("driver", "sampling", "sampled == 1") if probes else None
+    with net.at_tick(0):
+        sampling = net.event("driver", "sampling", "sampled == 1") if probes else None
     samples = {}
     for k, probe in enumerate(probes):
         variable = recordable[probe.variable]
@@ -89,10 +104,12 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
         net.link(group, "source", variable.owner, probe.variable)
         for name in ("position", "response_step", "outcome_step", "length"):
             net.link(group, name, "driver", name, [0] * net.size(variable.dims))
-        samples[probe] = net.event(group, "sample", due[k], only_on=sampling)
-        # Copied, because an EventMonitor ignores the index of a linked variable.
-        net.on_event(samples[probe], "reading = source; at_position = position; at_step = step")
-        net.monitor(samples[probe], ["reading", "at_position", "at_step"])
+        when = f"(step - 1) * {net.ticks} + timestep(t, dt) % {net.ticks}" if probe.every_tick else "step - 1"
+        with net.at_tick(None if probe.every_tick else net.ticks - 1):
+            samples[probe] = net.event(group, "sample", due[k], only_on=sampling)
+            # Copied, because an EventMonitor ignores the index of a linked variable.
+            net.on_event(samples[probe], f"reading = source; at_position = position; at_step = {when}")
+            net.monitor(samples[probe], ["reading", "at_position", "at_step"])
 
     driver.collect(net)
     net.load_parameters(at=presented)

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +47,7 @@ def replicate(
     simulation: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only omission, magnitude, common or xor-lesion.")
     ] = None,
-    subjects: Annotated[int, SUBJECTS] = 200,
+    subjects: Annotated[int | None, SUBJECTS] = None,
     seed: Annotated[int, SEED] = 1,
     circuit: Circuit = None,
     csv: Csv = False,
@@ -98,6 +99,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that children and partial files go too
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
     try:
         app(prog_name="expectancy")
     except ExpectancyError as error:

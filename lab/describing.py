@@ -54,7 +54,7 @@ def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
     """
     if (
         isinstance(what, str)
-        and what not in (names := [*CIRCUITS, *bundled()])
+        and what.partition(":")[0] not in (names := [*CIRCUITS, *bundled()])
         and not Path(what).suffix
         and not Path(what).exists()
     ):
@@ -64,7 +64,7 @@ def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
             raise InputError("describe: only a design file or a bundled design has TOML.")
         load_design(what)
         return Text(design_file(what).read_text("utf-8-sig").rstrip())
-    if isinstance(what, type) or (isinstance(what, str) and what in CIRCUITS):
+    if isinstance(what, type) or (isinstance(what, str) and what.partition(":")[0] in CIRCUITS):
         return Text(_circuit(find_circuit(what)))
     return Text(_design(what))
 
@@ -73,7 +73,12 @@ def _circuit(circuit: Circuit) -> str:
     assembly, fields = assemble(circuit, Shape()), circuit.parameters.model_fields
     net = assembly.net
     parameters = [
-        (name, f"{field.default:g}", "{:g} to {:g}".format(*circuit.parameters.bounds(name)), field.description)
+        (
+            name,
+            f"{field.default:g} {circuit.parameters.unit(name) or ''}",
+            "{:g} to {:g}".format(*circuit.parameters.bounds(name)),
+            field.description,
+        )
         for name, field in fields.items()
     ]
     sites = [(name, site.kind, ", ".join(site.effects), site.cuts) for name, site in net.sites.items()]

@@ -83,9 +83,7 @@ class Experiment:
             for recording in study.recordings:
                 recording.allocate()
         longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
-        size = engine.tile_size(
-            self.assembly.spec, self.subjects, longest, uneven=bool(self.assembly.net.shape.layouts)
-        )
+        size = engine.tile_size(self.assembly.spec, self.subjects, longest, self.assembly.tile)
         engine.run(self.assembly.spec, size, list(self.tiles(size)))
         versions = {"expectancy": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("brian2", "numpy")}
@@ -123,8 +121,9 @@ class Seating:
         for study, settings, batch, _ in self.rows:
             rows = settings.rows(batch.members)
             for recording in study.recordings:
-                watched = np.outer(recording.watches(batch.cohort, batch.members), settings.during(*recording.phases))
-                rows[..., assembly.watch[recording.probe]][watched] = 1
+                watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
+                for column, ends in zip(assembly.watch[recording.probe], np.transpose(spans), strict=True):
+                    rows[watched, :, :, column] = ends[:, None]
             table.append(rows.ravel())
         switches = {switch for _, settings, _, _ in self.rows for switch in settings.switches}
         return Tile(self._tables.arrays | {"settings": np.concatenate(table)}, switches)

@@ -15,11 +15,16 @@ from expectancy.protocols.trials import TrialType
 from expectancy.settings import Settings
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
+TYPE_COLUMNS = ["name", "stimulus", "context", "probe", "forced", "retention", "cue_step", "outcome_step"]
 MAZE_ARRAYS = {"steps": ("taken", np.int32), "wrong_turns": ("wrong_turns", np.int32), "reached": ("reached", np.int8)}
 
 
 def _describe(kind: TrialType) -> tuple[Any, ...]:
-    return kind.name, kind.stimulus, kind.context or "", kind.probe, kind.forced is not None, kind.retention
+    """The entries of `TYPE_COLUMNS`."""
+    cues = [trace for name, trace in kind.intensities if name != kind.context]
+    onset = min((next(k for k, level in enumerate(trace, 1) if level) for trace in cues if any(trace)), default=1)
+    conditions = kind.context or "", kind.probe, kind.forced is not None, kind.retention
+    return kind.name, kind.stimulus, *conditions, onset, kind.outcome_step
 
 
 def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
@@ -39,11 +44,11 @@ class Logbook:
     def __init__(self, layout: Layout, cohorts: list[Cohort], circuit: Circuit) -> None:
         self.layout, self.circuit = layout, circuit
         types: dict[tuple[Any, ...], int] = {}
-        deliveries: dict[tuple[str, float], int] = {}
+        deliveries: dict[tuple[str, float, int], int] = {}
         self._type_codes, self._delivery_codes = {}, {}
         for cohort in cohorts:
             self._type_codes[cohort] = [types.setdefault(_describe(kind), len(types)) for kind in cohort.types]
-            paid = [(turn.outcome, turn.magnitude * sum(turn.trace)) for turn in cohort.deliveries]
+            paid = [(turn.outcome, turn.magnitude * sum(turn.trace), len(turn.trace)) for turn in cohort.deliveries]
             self._delivery_codes[cohort] = [deliveries.setdefault(turn, len(deliveries)) for turn in paid]
         self.types, self.deliveries = list(types), list(deliveries)
         sizes = {
@@ -128,8 +133,8 @@ class Logbook:
         variables |= {f"subject_{name}": ("subject", values) for name, values in about.items()}
         variables |= {"trial_phase": ("trial", phase), "trial_number": ("trial", number)}
         variables |= {f"{name}_name": (f"{name}s", np.array(labels, "U")) for name, labels in names.items()}
-        variables |= table("type", ["name", "stimulus", "context", "probe", "forced", "retention"], self.types)
-        variables |= table("payment", ["outcome", "reward"], self.deliveries)
+        variables |= table("type", TYPE_COLUMNS, self.types)
+        variables |= table("payment", ["outcome", "reward", "step"], self.deliveries)
         variables |= table("draw", ["parameter", "phase"], list(drawn))
         if self.paths:
             variables["path"] = "visit", np.concatenate([self.paths[row] for row in sorted(self.paths)])

@@ -17,6 +17,7 @@ from expectancy.engine.tile import Columns
 from expectancy.layout import Layout
 from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design, Record
+from expectancy.protocols.timeline import Epoch
 
 SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 
@@ -28,7 +29,10 @@ class Recording:
         if name not in assembly.recordable:
             raise unknown(f"{place}.variables", f"variable of {assembly.circuit.name}", name, assembly.recordable)
         self.variable, self.per, self.layout = assembly.recordable[name], record.per, layout
-        self.probe = Probe(name, "step" if record.per == "step" else str(record.step or MOMENTS[self.variable.moment]))
+        at = str(record.step or MOMENTS[self.variable.moment]) if record.per == "trial" else "step"
+        self.probe, self.ticks = Probe(name, at, every_tick=record.per == "ms"), assembly.net.ticks
+        if record.per == "ms" and self.ticks == 1:
+            raise InputError(f"{place}.per: {assembly.circuit.name} has steps, but no milliseconds.")
         self.axes, groups = assembly.net.axes, layout.design.groups
         self.groups = _chosen(f"{place}.groups", "group", record.groups, list(groups))
         theirs = [phase for phase in layout.phases if any(phase in groups[group].phases for group in self.groups)]
@@ -42,12 +46,15 @@ class Recording:
         self.subjects = np.unique(record.subjects) if record.subjects else np.arange(1, largest + 1)
         if self.subjects[-1] > largest:
             raise InputError(f"{place}.subjects: there is no subject {self.subjects[-1]}; the last is {largest}.")
-        self.columns = np.concatenate([layout.columns(phase) for phase in self.phases])
+        self.trials = slice(record.first_trial - 1, record.last_trial)
+        self.columns = np.concatenate([layout.columns(phase)[self.trials] for phase in self.phases])
+        if not len(self.columns):
+            raise InputError(f"{place}.first_trial: no phase has a trial {record.first_trial}.")
         self.coords: dict[str, Sequence[Any]] = {
             "group": self.groups,
             "subject": self.subjects.tolist(),
             "trial": range(1, len(self.columns) + 1),
-            **({"step": range(1, steps + 1)} if record.per == "step" else {}),
+            **{"trial": {}, "step": {"step": range(1, steps + 1)}, "ms": {"ms": range(steps * self.ticks)}}[record.per],
         }
         self.codes: dict[
             tuple[Cohort, str], NDArray[np.int64]
@@ -83,6 +90,14 @@ class Recording:
         """Which of these subjects it records."""
         return np.isin(cohort.numbers[members], self.subjects) & (cohort.name in self.groups)
 
+    def spans(self, epochs: Sequence[Epoch]) -> list[tuple[int, int]]:
+        """For each epoch, the positions from and until which it records."""
+        spans = [range(epoch.stage.start, epoch.stage.stop)[self.trials] for epoch in epochs]
+        return [
+            (span.start, span.stop * (epoch.stage.name in self.phases))
+            for span, epoch in zip(spans, epochs, strict=True)
+        ]
+
     def take(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, members: slice) -> None:
         """File the samples of the subjects that sit in a tile from place `first` on."""
         if self.watches(cohort, members).any():
@@ -97,8 +112,8 @@ class Recording:
             np.searchsorted(self.subjects, numbers)[seat[ours] - first],
             np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"][ours]],
         ]
-        if self.per == "step":
-            index.append(samples["at_step"][ours] - 1)
+        if self.per != "trial":
+            index.append(samples["at_step"][ours])
         dims = self.variable.dims
         points = np.unravel_index(element[ours], [len(self.axes[dim]) for dim in dims]) if dims else ()
         index += [self.codes[cohort, dim][point] for dim, point in zip(dims, points, strict=True)]
@@ -112,7 +127,9 @@ class Recording:
         phase, number = (values[self.columns] for values in self.layout.trial_labels())
         coords = {dim: list(labels) for dim, labels in self.coords.items()}
         extra = {"phase": ("trial", np.array(list(self.layout.phases))[phase]), "trial_in_phase": ("trial", number)}
-        attrs = {"meaning": self.variable.meaning}
+        attrs: dict[str, Any] = {"meaning": self.variable.meaning} | (
+            {"ms_per_step": self.ticks} if self.per == "ms" else {}
+        )
         if axis := self.variable.names:
             attrs["names"] = json.dumps(self.layout.labels[axis])
         return xr.DataArray(self.values, coords | extra, dims=list(coords), name=self.probe.variable, attrs=attrs)

@@ -11,7 +11,7 @@ from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.files import LIBRARY, bundled, load_design
-from expectancy.running import AnyCircuit, override
+from expectancy.running import AnyCircuit, for_circuit, override
 
 SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")
 
@@ -19,7 +19,7 @@ SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")
 def replicate(
     *,
     simulation: str | None = None,
-    subjects: int = 200,
+    subjects: int | None = None,
     seed: int = 1,
     circuit: AnyCircuit = None,
     out: str | PathLike[str] | None = None,
@@ -29,13 +29,17 @@ def replicate(
     target: str = "auto",
     progress: bool | None = None,
 ) -> Replication:
-    """Run Simulations 1-4, or the one named, and judge the paper's claims. The other arguments are those of `run`."""
+    """Run Simulations 1-4, or the one named, and judge the paper's claims.
+
+    `subjects` is 200 a group, or fewer on a spiking circuit. The other arguments are those of `run`.
+    """
     if simulation not in (None, *SIMULATIONS):
         raise unknown("simulation", "simulation", simulation, SIMULATIONS)
     names = [simulation] if simulation else list(SIMULATIONS)
-    engine = Engine(target, jobs, progress)
+    engine, chosen = Engine(target, jobs, progress), find_circuit(circuit or "aff-atp")
+    subjects = chosen.subjects if subjects is None else subjects
     designs = [_recorded(name, override(load_design(bundled()[name]), subjects, seed)) for name in names]
-    experiment = Experiment(designs, find_circuit(circuit or "aff-atp"))
+    experiment = Experiment([for_circuit(design, chosen) for design in designs], chosen)
     checks = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text("utf-8"))["claims"]
     with publishing(out, overwrite) as folder:
         replication = Replication(dict(zip(names, experiment.run(engine), strict=True)), checks)

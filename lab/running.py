@@ -1,12 +1,13 @@
 """`run`: a design in, a result out."""
 
+import warnings
 from os import PathLike
 from typing import Any
 
 from expectancy.analysis.folders import publishing
 from expectancy.analysis.result import Result
 from expectancy.assembly import find_circuit
-from expectancy.circuits import Circuit
+from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
 from expectancy.protocols.design import Design
@@ -61,7 +62,23 @@ def prepare(
     """Read a design, and check it against its circuit."""
     design, chosen = override(load_design(source), subjects, seed), find_circuit(circuit) if circuit else None
     with naming(source):
-        return Experiment([design], chosen or find_circuit(design.circuit.name))
+        return Experiment(
+            [for_circuit(design, chosen) if chosen else design], chosen or find_circuit(design.circuit.name)
+        )
+
+
+def for_circuit(design: Design, circuit: Circuit) -> Design:
+    """`design` without those parameters of its own circuit that `circuit` lacks. A warning names them."""
+    given, theirs = design.circuit.model_extra or {}, CIRCUITS.get(design.circuit.name.partition(":")[0])
+    dropped = [
+        name
+        for name in given
+        if theirs and name in theirs.parameters.model_fields.keys() - circuit.parameters.model_fields.keys()
+    ]
+    if dropped:
+        warnings.warn(f"{circuit.name} has no {', '.join(dropped)}; it runs with its own defaults.", stacklevel=4)
+    kept = {name: value for name, value in given.items() if name not in dropped}
+    return design.replace(circuit=kept | {"name": circuit.name})
 
 
 def override(design: Design, subjects: int | None, seed: int | None) -> Design:

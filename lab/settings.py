@@ -73,6 +73,8 @@ class Settings:
                 for kind, value in getattr(epoch.stage, name).items():
                     if kind in cohort.kinds:
                         rows[:, columns.start + cohort.kinds.index(kind)] = value
+        used = {name for name, k in assembly.net.parameters.items() if self.shared[..., k].any()}
+        self.switches |= (used | {name for name, _ in self.drawn}) & assembly.circuit.parameters.model_fields.keys()
         if assembly.net.givens:
             self._give()
         for number, lesion in enumerate(cohort.group.lesions):
@@ -116,7 +118,7 @@ class Settings:
         in_epoch = [number in epoch.lesions for epoch in self.timeline.epochs]
         holds = np.outer(in_epoch, [number in pattern for pattern in self.timeline.patterns])
         match column:
-            case "gain" | "kept":
+            case "gain" | "kept" | "alive" | "wired":
                 target[holds] *= 1 - lesion.strength
             case "wipes":
                 target[holds] += 1

@@ -279,7 +279,7 @@ class Lesion(Model):
 
     site: str
     strength: Annotated[Number, Field(ge=0, le=100)] = 1.0
-    effect: Literal["silence", "erase", "noise", "excite", "inhibit"] = "silence"
+    effect: Literal["silence", "erase", "noise", "excite", "inhibit", "ablate", "sever"] = "silence"
     from_: At | None = Field(None, alias="from")
     until: At | None = None
     during: Annotated[list[Label], Listed, Field(min_length=1)] | None = None  # phases, in place of from and until
@@ -292,8 +292,10 @@ class Lesion(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.effect in ("silence", "erase") and self.strength > 1:
+        if self.effect in ("silence", "erase", "ablate", "sever") and self.strength > 1:
             raise ValueError(f"the strength is {self.strength}, but to {self.effect} it runs from 0 to 1")
+        if self.effect in ("ablate", "sever") and self.unit:
+            raise ValueError(f"to {self.effect} takes no unit: it hits the whole population")
         if self.during and (self.from_ or self.until):
             raise ValueError("give either during, or from and until")
         if self.effect == "erase" and (self.until or self.during or self.trials or self.steps or self.unit):
@@ -329,21 +331,25 @@ class Group(Conditions):
 
 
 class Record(Model):
-    """Variables to record, once a trial or at every step."""
+    """Variables to record, once a trial, at every step or, in a spiking circuit, every millisecond."""
 
     variables: Annotated[list[str], Listed, Field(min_length=1)]
-    per: Literal["trial", "step"] = "trial"
+    per: Literal["trial", "step", "ms"] = "trial"
     step: Step | None = None  # when a once-a-trial recording is read
     subjects: Annotated[list[Count], Listed, Field(min_length=1)] | None = None
     groups: Annotated[list[Label], Listed, Field(min_length=1)] | None = None
     phases: Annotated[list[Label], Listed, Field(min_length=1)] | None = None
+    first_trial: Count = 1  # of each phase
+    last_trial: Count | None = None
 
     def __init__(self, variables: Any = None, **fields: Any) -> None:
         super().__init__(**fields if variables is None else fields | {"variables": variables})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.per == "step" and self.step:
+        if self.last_trial and self.last_trial < self.first_trial:
+            raise ValueError("`last_trial` comes before `first_trial`")
+        if self.per != "trial" and self.step:
             raise ValueError("`step` goes with per = 'trial'")
         return self
 
@@ -354,6 +360,9 @@ class CircuitChoice(Model):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Value]
     name: str = "aff-atp"
+
+    def __init__(self, preset: Any = None, **fields: Any) -> None:
+        super().__init__(**fields | {"name": f"{fields.get('name')}:{preset}"} if preset else fields)
 
 
 AnyCircuit = Annotated[

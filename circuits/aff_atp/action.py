@@ -37,12 +37,12 @@ def build(net: Anatomy, engaged: Event) -> None:
     net.population_site("action", "a", "a, to the choice", only_on=engaged)
     net.run(actions, "activation = a; bid = offered * a + (offered - 1)", only_on=engaged)
 
-    net.run(selector, _choice(net.each(selector, "bid"), net.each(selector, "largest_term")), only_on=choosing)
+    net.run(selector, choice_code(net.each(selector, "bid"), net.each(selector, "largest_term")), only_on=choosing)
     net.run(actions, "u = int(unit == choice)", only_on=engaged)
     net.run(selector, "plastic = learning * instrumental")
 
 
-def _choice(bids: list[str], terms: list[str]) -> str:
+def choice_code(bids: list[str], terms: list[str]) -> str:
     """Code that picks among the best responses or, with probability epsilon, among the others."""
     return f"""
 best = {largest(bids)}

@@ -27,7 +27,7 @@ def compile_binary(folder: Path, spec: Spec, subjects: int, compiler: list[str])
     b2.prefs.devices.cpp_standalone.openmp_threads = 0
     live = network.build(spec, subjects, {})
     unity.add_hooks(b2.device)
-    live.network.run(FOREVER * spec.step * b2.second, namespace={})
+    live.network.run(FOREVER * spec.dt * b2.second, namespace={})
     b2.device.build(directory=str(folder), compile=False, run=False)
     sources = unity.write(folder, b2.get_device(), spec, live, subjects)
     flags = ["-std=c++17", "-w", "-I.", "-ffp-contract=off"]  # without fused multiply-adds, NumPy gives the same bits
@@ -69,7 +69,7 @@ def run_numpy(folder: Path, spec: Spec, subjects: int) -> None:
             sys.exit("the parent process is gone")
         print(count.get_value().item(), flush=True)
 
-    live.network.run(FOREVER * spec.step * b2.second, namespace={}, report=report, report_period=0.5 * b2.second)
+    live.network.run(FOREVER * spec.dt * b2.second, namespace={}, report=report, report_period=0.5 * b2.second)
     if busy[-1]:
         sys.exit("the run was cut short")
     for name, variable in outputs.items():
@@ -93,4 +93,7 @@ def main(action: str, path: str, subjects: str, *compiler: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except b2.BrianObjectException as error:  # a mistake in a circuit's code, for which the traceback is no help
+        sys.exit(f"In {error._brian_objname}: {error.__cause__!r}")

@@ -63,7 +63,7 @@ def _namespace(spec: Spec, tables: Mapping[str, NDArray[Any]]) -> dict[str, b2.F
 
 def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target: str | None = None) -> Live:
     """Create the network on the current Brian2 device. With `target="numpy"`, whatever Brian2's preferences say."""
-    clock = b2.Clock(dt=spec.step * b2.second, name="step_clock")
+    clock = b2.Clock(dt=spec.dt * b2.second, name="clock_of_ticks")
     namespace, code_class = _namespace(spec, tables), Vectorised if target == "numpy" else None
 
     def side_by_side(elements: list[int]) -> NDArray[np.int32]:
@@ -106,7 +106,15 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target:
     for first, task in enumerate(spec.tasks):
         if task.repeats:
             _repeat(doers[first : first + task.repeats + 1], live.events((task.owner, task.name)))
+    for task, doer in zip(spec.tasks, doers, strict=True):
+        if task.tick is not None:
+            doer.run = _in_tick(doer.run, clock.variables["timestep"], spec.ticks, task.tick)
     return live
+
+
+def _in_tick(run: Callable[[], None], timestep: Any, ticks: int, tick: int) -> Callable[[], None]:
+    """A second, slower clock would drift against the first by rounding. Counting ticks cannot."""
+    return lambda: run() if timestep.get_value()[0] % ticks == tick else None
 
 
 def _repeat(doers: list[Any], events: Any) -> None:

@@ -18,9 +18,6 @@ from expectancy.engine.processes import CHILD, Processes
 from expectancy.engine.tile import Columns, Tile, read_outputs
 
 TARGETS = ("auto", "cpp", "numpy")
-# Subjects in a compiled tile. The size does not follow their number, so that a change in that needs no build.
-TILE = 128
-UNEVEN_TILE = 8  # where some subjects take many times as long as others, which the rest of their tile must wait for
 # NumPy's cost per call makes large tiles faster. These bound their memory.
 NUMPY_TILE, NUMPY_TRIALS, NUMPY_ELEMENTS = 2048, 5_000_000, 5_000_000
 
@@ -54,13 +51,16 @@ class Engine:
         self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
         self.progress = progress
 
-    def tile_size(self, spec: Spec, subjects: int, trials: int, uneven: bool) -> int:
-        """How many of `subjects` subjects, with up to `trials` trials each, go in one tile."""
+    def tile_size(self, spec: Spec, subjects: int, trials: int, compiled: int) -> int:
+        """How many of `subjects` subjects, with up to `trials` trials each, go in one tile.
+
+        A `compiled` tile has one size however many there are, so that a change in their number needs no build.
+        """
         if self.compiler:
-            return UNEVEN_TILE if uneven else TILE
+            return compiled
         elements = sum(part.size for part in [*spec.groups, *spec.synapses])
         most = max(1, min(NUMPY_TILE, NUMPY_TRIALS // trials, NUMPY_ELEMENTS // elements))
-        worthwhile = math.ceil(subjects / (UNEVEN_TILE if uneven else 2 * TILE))
+        worthwhile = math.ceil(subjects / (2 * compiled))
         return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
 
     def run(self, spec: Spec, subjects: int, works: Sequence[Work]) -> None:

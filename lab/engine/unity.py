@@ -19,6 +19,16 @@ from expectancy.engine.tile import SWITCHES
 PRELUDE = r"""
 static inline double maximum(double a, double b) { return a > b ? a : b; }
 
+static inline long list_events(const bool* met, int size, int32_t* events) {
+    long count = 0;
+    for (int first = 0; first < size; first += 16) {
+        uint64_t any[2];
+        std::memcpy(any, met + first, 16);
+        if (any[0] | any[1])
+            for (int k = first; k < first + 16; k++) { events[count] = k; count += met[k]; }  // without a branch
+    }
+    return count;
+}
 static void require(bool fine, const std::string& name) {
     if (!fine) { std::perror(name.c_str()); std::_Exit(3); }
 }
@@ -49,21 +59,31 @@ def write(project: Path, device: Any, spec: Spec, live: Live, subjects: int) -> 
     """Write the joined sources, and return each with its compiler flags."""
     sources = {path.stem: path.read_text() for path in sorted((project / "code_objects").glob("*.cpp"))}
     includes = dict.fromkeys(re.findall(r'^#include\s*(?:<.*>|"(?!code_objects).*")', "".join(sources.values()), re.M))
-    lines = [*includes, "#include <cstdio>", "#include <cstdlib>", streams.CPP, PRELUDE, *_tables(spec)]
+    lines = [
+        *includes,
+        "#include <cstdio>",
+        "#include <cstdlib>",
+        "#include <cstring>",
+        streams.CPP,
+        PRELUDE,
+        *_tables(spec),
+    ]
 
     def fired(event: tuple[str, str]) -> str:
         space = live.events(event)
         return f"brian::{device.get_array_name(space)}[{space.size - 1}]"
 
+    timestep = device.get_array_name(live.doers[0].clock.variables["timestep"])
     calls, dense = [], set()  # for each task, the C++ that does it unless it is idle
     for task, doer in zip(spec.tasks, live.doers, strict=True):
         names = [code_object.name for code_object in doer._code_objects]
-        dense |= set(names) if task.kind in ("run_regularly", "summed") else set()
+        dense |= set(names) if task.kind in ("run_regularly", "summed", "threshold") else set()
         call = " ".join(f"in_{name}::_run_{name}();" for name in names)
         if task.kind == "threshold" and (task.owner, task.name) == spec.busy:
             call += f" if (!{fired(spec.busy)}) finished = Network::_globally_stopped = true;"
         needs = [fired(event) for event in task.only_on]
         needs += [f"table_{SWITCHES}({spec.switches.index(task.switch)})"] if task.switch else []
+        needs += [f"brian::{timestep}[0] % {spec.ticks} == {task.tick}"] * (task.tick is not None)
         calls.append(f"if ({' && '.join(needs) or 'true'}) {{ {call} }}")
     for first, task in enumerate(spec.tasks):
         if task.repeats:
@@ -83,6 +103,7 @@ def write(project: Path, device: Any, spec: Spec, live: Live, subjects: int) -> 
     for name, source in sources.items():
         function = f"_{name}" if name.startswith(("before_run_", "after_run_")) else f"_run_{name}"
         source = re.sub(r"^#include.*", "", source, flags=re.M)
+        source = _threshold_in_two_passes(source)
         lines += [f"namespace in_{name} {{", _subjects_innermost(source, subjects) if name in dense else source, "}"]
         wrappers.append(f"void {function}() {{ {bodies.get(name, f'in_{name}::{function}();')} }}")
     lines += wrappers
@@ -90,11 +111,24 @@ def write(project: Path, device: Any, spec: Spec, live: Live, subjects: int) -> 
     lines += ["#define clock() clock_t(0)", '#include "network.cpp"']  # Brian2 2.9 would ask for the time at every step
     (project / "hot.cpp").write_text("\n".join(lines))
 
+    # Brian2's spike queue resizes for every spike, which costs several times as much as appending.
+    queue = project / "brianlib" / "spikequeue.h"
+    appending = "for (int k = 0; k < num_indices; k++) homog_queue.push_back(cur_indices[k]);"
+    queue.write_text(re.sub(r"const int cur_homog_queue_size\b.*?\}", appending, queue.read_text(), flags=re.S))
+
     # What runs once is most of the text, and is not worth optimising.
     hooks = "void load_tables(); void save_monitors_and_exit();"
     rest = sorted(name for name in device.writer.source_files if not name.startswith(("code_objects", "network")))
     (project / "cold.cpp").write_text("\n".join([hooks, *(f'#include "{name}"' for name in rest)]))
     return [["hot.cpp", "-O2", "-ftree-vectorize", "-fno-trapping-math"], ["cold.cpp", "-O0"]]
+
+
+def _threshold_in_two_passes(source: str) -> str:
+    """Test all units first, which vectorises, and then list those that passed."""
+    listing = r"long _count = 0;(.*?)if\(_cond\) \{\s*(\w+)\[_count\+\+\] = _idx;\s*\}\s*\}"
+    passes = r"static bool _met[16 + \3];\1 _met[_idx] = _cond; }\nconst long _count = list_events(_met, N, \2);"
+    size = re.search(r"\bN = (\d+);", source)
+    return re.sub(listing, passes.replace(r"\3", size[1]), source, flags=re.S) if size else source
 
 
 def _subjects_innermost(source: str, subjects: int) -> str:
@@ -108,7 +142,7 @@ def _subjects_innermost(source: str, subjects: int) -> str:
         rf"for (int _first = 0; _first < \1; _first += {subjects})\n#pragma GCC ivdep\n"
         rf"for (int _subject = 0, _idx = _first{firsts}; _subject < {subjects}; _subject++, _idx++)"
     )
-    source, found = re.subn(r"for\s*\(int _idx=0; _idx<([\w\[\]]+); _idx\+\+\)", loops, source)
+    source, found = re.subn(r"for\s*\((?:int|size_t) _idx=0; _idx<([\w\[\]]+); _idx\+\+\)", loops, source)
     return re.sub(fixed_index, r"(\1_first + _subject)", source) if found == 1 else source
 
 

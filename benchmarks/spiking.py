@@ -1,0 +1,124 @@
+"""The evidence and the figures in docs/spiking.md: python benchmarks/spiking.py PART [FOLDER]
+
+PART is speed (1 minute), dopamine (1), losses (3), replication (5) or realistic (8). Figures go to FOLDER.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import expectancy as ex
+from expectancy.analysis.plots import band
+from expectancy.analysis.style import look, styled
+
+SPIKING = "aff-atp-spiking"
+
+
+def speed(folder):
+    design = ex.load_design("omission")
+    design = design.replace(groups={"g": design.groups["same/original"]})
+    with tempfile.TemporaryDirectory() as os.environ["EXPECTANCY_CACHE"]:
+        start = time.perf_counter()
+        ex.run(design.replace(groups={"g": {"phases": {"p": "1 a:x>rich / 1 b:y>lean"}}}), circuit=SPIKING)
+        print(f"cold build: {time.perf_counter() - start:.1f} s")
+        cpu = sum(os.times()[:4])
+        result = ex.run(design, circuit=SPIKING, subjects=128)
+        print(f"subject-trials per CPU second: {result.data['correct'].size / (sum(os.times()[:4]) - cpu):,.0f}")
+
+
+def replication(folder, circuit=SPIKING, subjects=100):
+    spiking, rate = ex.replicate(circuit=circuit, subjects=subjects), ex.replicate(subjects=1000)
+    print(
+        spiking,
+        "\n\nsimulation | RMS from the rate circuit's blocks | in the worst group | mean of opposite/reversal, and the rate's",
+    )
+    figure, axes = plt.subplots(2, 2, figsize=(10, 6.5), layout="constrained", sharex=True, sharey=True)
+    for ax, (name, result) in zip(axes.flat, spiking.results.items(), strict=True):
+        curves = [ex.learning_curve(run[name], phase="transfer") for run in (spiking, rate)]
+        own, other = (curve["mean"].to_numpy().reshape(4, -1) for curve in curves)
+        squares = (own - other) ** 2
+        print(
+            f"{name} | {np.sqrt(squares.mean()):.3f} | {np.sqrt(squares.mean(axis=1)).max():.3f} | {own[3].mean():.2f}, {other[3].mean():.2f}"
+        )
+        ex.plot_curves(result, phase="transfer", ax=ax).set_title(name).axes.get_legend().remove()
+        ax.plot(curves[1]["trial"][:80], other.T, ":", color="black", linewidth=0.8)
+    axes[1, 0].legend(loc="lower right")
+    figure.savefig(folder / f"{circuit.replace('aff-atp-', '').replace(':', '-')}.png")
+
+
+def realistic(folder):
+    replication(folder, f"{SPIKING}:realistic", 48)
+
+
+def dopamine(folder):
+    """With a magnitude critic that unlearns as it learns, its error is the usual TD error."""
+    chances = [0, 0.25, 0.5, 0.75, 1]
+    groups = {
+        f"p = {p}": {"phases": {"naive": f"10# tone>p{p}", "training": f"250 tone>p{p}", "test": f"30# tone>p{p}"}}
+        for p in chances
+    }
+    groups["p = 1"]["phases"]["omission"] = "10# tone>none"
+    design = ex.Design(
+        subjects=12,
+        circuit={"name": SPIKING, "beta_unlearn": 0.1},
+        outcomes={f"p{p}": {"omission": 1 - p} for p in chances},
+        groups=groups,
+        steps=12,
+        reward_step=10,
+        cues={"tone": {"onset": 3}},
+        record=ex.Record("magnitude_error_spikes", per="ms", phases=["naive", "test", "omission"], last_trial=10),
+    )
+    result = ex.run(design)
+    figure, axes = plt.subplots(4, 3, figsize=(12, 10), layout="constrained", sharex=True)
+    for column, (phase, title) in enumerate(
+        {"naive": "naive", "test": "trained", "omission": "trained, reward omitted"}.items()
+    ):
+        ex.plot_raster(result, "magnitude_error", "p = 1", phase, ax=axes[0, column]).set(title=title, ylim=(4.5, 0.5))
+        ex.plot_psth(result, "magnitude_error", "p = 1", phase, ax=axes[1, column]).set_ylim(0, 480)
+    for ax, group in zip(axes[2:].flat, groups, strict=False):
+        ex.plot_raster(result, "magnitude_error", group, "test", ax=ax).set(title=f"trained, {group}", ylim=(4.5, 0.5))
+        paid = group != "p = 0"
+        ex.plot_psth(result, "magnitude_error", group, "test", paid=paid, ax=axes[-1, -1]).legend(
+            fontsize=7, loc="upper center"
+        )
+    figure.savefig(folder / "spiking-dopamine.png", dpi=110)
+
+
+def losses(folder):
+    """Opposite/reversal of Simulation 1, with neurons lost from the start."""
+    design = ex.run("omission", subjects=1).design
+    intact = design["groups"]["opposite/reversal"]
+    for trial in intact["phases"]["transfer"]["trials"]:
+        trial["count"] = 10
+    sites = [line.split()[0] for line in ex.describe(SPIKING).splitlines() if "ablate" in line]
+    shares = [0, 0.125, 0.25, 0.5, 0.75, 1]
+    groups = {
+        f"{site} {share}": intact | {"lesions": [{"site": site, "effect": "ablate", "strength": share}]}
+        for site in sites
+        for share in shares[1:]
+    }
+    result = ex.run(design | {"groups": {"0": intact} | groups}, circuit=SPIKING, subjects=40)
+    means = ex.summarise(ex.scores(result, phase="transfer")).set_index("group")
+    figure, axes = plt.subplots(3, 6, figsize=(13, 6.5), layout="constrained", sharex=True, sharey=True)
+    for ax, site in zip(axes.flat, sites, strict=False):
+        own = means.loc[["0", *(f"{site} {share}" for share in shares[1:])]]
+        print(site, own["mean"].round(2).tolist())
+        band(ax, shares, own, None, **look(0))
+        ax.axhline(0.5, color="0.8", linewidth=0.8, zorder=0)
+        ax.set(title=site, ylim=(0, 1))
+    for ax in axes.flat[len(sites) :]:
+        ax.remove()
+    figure.supxlabel("share of the population's neurons lost")
+    figure.supylabel("opposite/reversal: first 20 transfer trials correct")
+    figure.savefig(folder / "spiking-losses.png", dpi=110)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, dopamine, losses, replication, realistic)}
+    with styled():
+        parts[sys.argv[1]](Path(sys.argv[2] if sys.argv[2:] else "."))

@@ -1,0 +1,43 @@
+"""Aff-ATP on leaky integrate-and-fire neurons. This is our extension: Lowe & Billing (2017) have no spiking version.
+
+Equation numbers are the paper's, as in the rate circuit. docs/spiking.md lists every idealisation.
+"""
+
+from expectancy.circuits.aff_atp import AffATP
+from expectancy.circuits.base import Circuit
+from expectancy.circuits.spiking import actors, affect, critic, senses
+from expectancy.circuits.spiking.parameters import RealisticParameters, SpikingParameters
+from expectancy.circuits.spiking.tissue import Tissue
+from expectancy.core.sites import Anatomy
+
+
+class SpikingAffATP(Circuit):
+    """Our spiking version of aff-atp, with the same designs, parameters and lesion sites. Preset: realistic."""
+
+    name = "aff-atp-spiking"
+    parameters = SpikingParameters
+    senses = AffATP.senses
+    routes = AffATP.routes
+    step, ticks = 0.03, 30
+    tile, subjects = 32, 32
+    dopamine_neurons = 16
+
+    def build(self, net: Anatomy) -> None:
+        """Wire the populations in the order in which spikes pass through them."""
+        tissue = Tissue(net)
+        senses.build(tissue)
+        critic.build(tissue, self.dopamine_neurons)
+        affect.build(tissue)
+        actors.build(tissue)
+        tissue.finish()
+
+
+class Realistic(SpikingAffATP):
+    """aff-atp-spiking with a low dopamine baseline, unclocked dopamine, membrane noise and scattered gains."""
+
+    name = "aff-atp-spiking:realistic"
+    parameters = RealisticParameters
+    dopamine_neurons = 64
+
+
+SpikingAffATP.presets = {"realistic": Realistic}

@@ -1,0 +1,44 @@
+"""The comparator and the XOR affective classifier (equations 10-12 and 17-20)."""
+
+from expectancy.circuits.spiking.tissue import Population, Tissue, total
+
+
+def build(tissue: Tissue) -> None:
+    """Add the comparator, the two relays, the XOR neurons and the two classes."""
+    net = tissue.net
+    _comparator(tissue)
+    net.gain_site("omission_relay", "pathway", "Vo's input to E_pes; the critic itself goes on learning")
+    net.gain_site("magnitude_relay", "pathway", "Vm's input to E_opt; the critic itself goes on learning")
+    net.gain_site("pessimism_inhibition", "pathway", "the inhibition of E_opt by E_pes")
+    pools = tissue.declare(Population("pessimism", "E_pes", "pessimistic expectation", ""))
+    shortfall = total(net, pools, "d_now")
+    tissue.add(
+        Population("pessimism", "E_pes", "pessimistic expectation", f"{shortfall} + omission_relay * Vo_now")
+    )  # eq. 20
+    optimism = "magnitude_relay * Vm_now - pessimism_inhibition * E_pes_now"  # eq. 10
+    tissue.add(Population("optimism", "E_opt", "optimistic expectation; the conditioned response", optimism))
+    tissue.at_end("optimism_pools", "cr = E_opt")
+
+    # Eq. 12 is twice the smaller of the two relays, which two rectifying pools compute.
+    tissue.add(Population("imbalance", "H", "the excess of E_pes over E_opt", "E_pes_now - E_opt_now"))
+    tissue.add(Population("xor", "X", "inhibition of both classes", "2 * (E_pes_now - H_now)"))
+    net.axes["affect"] = ("optimistic", "pessimistic")
+    classes = "(1 - unit) * E_opt_now + unit * E_pes_now - X_now"  # eq. 11
+    tissue.add(Population("classifier", "C", "the affective class of the stimulus", classes, ("affect",)))
+
+
+def _comparator(tissue: Tissue) -> None:
+    """Eqs. 17-19. A pool for each stimulus recalls its Vm. They inhibit each other, so their sum is the largest."""
+    net = tissue.net
+    given = "recalled - Vm_now - 2 * traced - rivals"
+    comparator = Population("comparator", "d", "shortfall of Vm from this stimulus's", given, ("stimulus",))
+    pools = tissue.declare(comparator, "recalled : 1  # Vm' at this time\nrivals : 1  # the other pools' output")
+    memory = net.synapses("comparator_memory", "time_cells_pools", pools, "Vm_memory : 1  # Vm' at this lag")
+    tissue.project(memory, "recalled_post = Vm_memory * time_now_pre")
+    tissue.each_ms(pools, f"rivals = {total(net, pools, 'd_now')} - d_now")
+    tissue.add(comparator)
+    net.erasable("comparator", "Vm_memory")
+    net.parts[pools].model += "\nstoring : 1"
+    net.run(pools, "storing = 0")
+    tissue.each_ms(pools, "storing = maximum(storing, int(traced > 0))")
+    tissue.at_end(memory, "Vm_memory += learning * storing_post * clip(time_pre, 0, 1) * (Vm - Vm_memory)  # eq. 17")

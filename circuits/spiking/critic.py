@@ -1,0 +1,87 @@
+"""The two critics and their dopamine neurons (equations 1-5)."""
+
+from expectancy.circuits.spiking.tissue import Population, Tissue
+from expectancy.core.sites import Site
+
+TONIC = 1.2  # in units of error, so that a full omission just stops short of silencing the neurons
+
+
+def build(tissue: Tissue, dopamine_neurons: int) -> None:
+    """Add the critics, the dopamine populations, and the S-E links that dopamine trains."""
+    net = tissue.net
+    magnitude = Population("magnitude_critic", "Vm", "expected magnitude", "s_e_magnitude * to_Vm", delayed=True)
+    omission = Population("omission_critic", "Vo", "expected omission", "s_e_omission * to_Vo", delayed=True)
+    for critic, weight, part in ((magnitude, "theta_m", "magnitude"), (omission, "theta_o", "omission")):
+        pools = tissue.declare(critic, f"to_{critic.codes} : 1  # its input from the traces")
+        model = f"{weight} : 1  # S-E weight to the {part} critic\nused_{weight} : 1  # its spikes of a step ago"
+        links = net.synapses(f"s_e_{part}_links", "stimulus_traces_pools", pools, model)
+        net.gain_site(f"s_e_{part}", "pathway", f"the S-E links to the {part} critic")
+        net.erasable(f"s_e_{part}", weight)
+        net.gain_site(f"{part}_learning", "plasticity", f"learning of {weight}")
+        tissue.project(links, f"to_{critic.codes}_post = {weight} * phi_now_pre  # eq. 1")
+        tissue.add(critic)
+
+    net.gain_site("error_relay", "pathway", "the magnitude error's input to the omission error")
+    errors = {
+        "magnitude": ("delta_m", "gamma * Vm_now + ongoing * (reinforcer_delayed - Vm_delayed)"),  # eq. 4
+        "omission": ("delta_o", "gamma * Vo_now - ongoing * Vo_delayed - error_relay * delta_m_now"),  # eq. 5
+    }
+    for part, (error, given) in errors.items():
+        meaning = f"{part} prediction error"
+        tissue.add(
+            Population(
+                f"{part}_error", error, meaning, given, neurons=dopamine_neurons, tonic=TONIC, moment="after outcome"
+            )
+        )
+    _dopamine(tissue)
+
+    beta_m = "(beta_magnitude * int(dopamine_m > -dip) + beta_unlearn * int(dopamine_m <= -dip))"
+    _rule(tissue, "magnitude", "theta_m", f"{beta_m} * dopamine_m")
+    _rule(tissue, "omission", "theta_o", "beta_omission * dopamine_o")
+
+
+def _dopamine(tissue: Tissue) -> None:
+    """What the synapses sense: the release of a whole step at its end or, if unclocked, a level that decays."""
+    net = tissue.net
+    receptors = net.group(
+        "receptors",
+        """
+        dopamine_m : 1  # released by the magnitude error's neurons, less their baseline
+        dopamine_o : 1  # the same for the omission error
+        release : 1     # per spike: 1 unless dopamine is depleted or in excess
+        clocked : 1     # 1 if dopamine is read once a step
+        reading : 1     # the share of a step's learning that falls in this millisecond
+        """,
+        moment="after outcome",
+    )
+    gain, shift = net.columns(1), net.columns(0)
+    cuts = "the release per spike, baseline included: silence depletes it, and excite puts it in excess"
+    net.sites["dopamine"] = Site("modulator", cuts, columns={"gain": gain, "shift": shift})
+    net.run(
+        receptors,
+        f"""
+        release = maximum(settings(setting + {gain.start}) + settings(setting + {shift.start}), 0)
+        clocked = int(tau_dopamine == 0 * ms)
+        """,
+    )
+    for k in "mo":
+        level = f"clocked * delta_{k} + (1 - clocked) * delta_{k}_now"
+        cleared = "1 / maximum(tau_dopamine / dt, 1)"
+        tissue.each_ms(
+            receptors, f"dopamine_{k} += (release * ({level} + {TONIC}) - {TONIC} - dopamine_{k}) * {cleared}"
+        )
+    last = f"int(timestep(t, dt) % {net.ticks} == {net.ticks - 1})"
+    tissue.each_ms(receptors, f"reading = learning * ongoing * (clocked * {last} + (1 - clocked) / {net.ticks})")
+
+
+def _rule(tissue: Tissue, part: str, weight: str, change: str) -> None:
+    """Eq. 2: a synapse changes by the dopamine that comes one step after its own spikes."""
+    links, ticks = f"s_e_{part}_links", tissue.net.ticks
+    tissue.net.run(links, f"used_{weight} = 0")
+    tissue.each_ms(
+        links,
+        f"""
+        used_{weight} = clocked * (used_{weight} + phi_delayed_pre / {ticks}) + (1 - clocked) * phi_delayed_pre
+        {weight} = clip({weight} + {part}_learning * reading * {change} * used_{weight}, 0, 1)  # eq. 2
+        """,
+    )
