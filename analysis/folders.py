@@ -52,8 +52,8 @@ def replacing(path: str | PathLike[str], overwrite: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def publishing(out: str | PathLike[str] | None, overwrite: bool) -> Iterator[Path | None]:
-    """A hidden folder to write outputs to. If that succeeds, they move to `out`. Other files there are left alone.
+def publishing(out: str | PathLike[str] | None, overwrite: bool, names: list[str] = OURS) -> Iterator[Path | None]:
+    """A hidden folder to write outputs to. If that succeeds, those of `names` move to `out`; others there stay.
 
     Enter it before a long run, to learn at once that `out` is taken or cannot be written.
     """
@@ -61,9 +61,9 @@ def publishing(out: str | PathLike[str] | None, overwrite: bool) -> Iterator[Pat
         yield None
         return
     out = Path(out)
-    ours = [out / name for name in OURS]
+    ours = [out / name for name in names]
     with _writing(out):
-        if blocked := [path for path in (out, out / FIGURES) if path.exists() and not path.is_dir()]:
+        if blocked := [path for path in {path.parent for path in ours} if path.exists() and not path.is_dir()]:
             raise InputError(f"{blocked[0]}: this is a file, not a folder.")
         _refuse_existing(ours, overwrite)
         partial = (out if out.exists() else out.parent) / f".partial-{uuid.uuid4().hex}"
@@ -75,21 +75,21 @@ def publishing(out: str | PathLike[str] | None, overwrite: bool) -> Iterator[Pat
         shutil.rmtree(partial, ignore_errors=True)
         raise
     try:
-        _move(partial, out, overwrite)
+        _move(partial, out, overwrite, names)
     except (InputError, OSError) as error:  # as when another run took the place meanwhile
         raise InputError(f"{error} This run's outputs are in {partial}.") from None
 
 
-def _move(partial: Path, out: Path, overwrite: bool) -> None:
+def _move(partial: Path, out: Path, overwrite: bool, names: list[str]) -> None:
     if not out.exists():
         partial.rename(out)
         return
-    _refuse_existing([out / name for name in OURS], overwrite)
-    (out / FIGURES).mkdir(exist_ok=True)
+    _refuse_existing([out / name for name in names], overwrite)
     # What was made from the old result goes before it, and the new result comes before what is made from it.
-    for name in OURS[1:]:
+    for name in names[1:]:
         (out / name).unlink(missing_ok=True)
-    for name in OURS:
+    for name in names:
         if (partial / name).exists():
+            (out / name).parent.mkdir(exist_ok=True)
             (partial / name).replace(out / name)
     shutil.rmtree(partial)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader
 from matplotlib.figure import Figure
 
 from expectancy.analysis import folders
@@ -20,6 +20,17 @@ from expectancy.analysis.replication import Replication
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import styled
+
+
+def render(template: str, **values: Any) -> str:
+    """A page, with all its text escaped."""
+    pages = Environment(autoescape=True, loader=FileSystemLoader(Path(__file__).parent))
+    return pages.get_template(template).render(**values)
+
+
+def html_table(table: pd.DataFrame) -> str:
+    """A table, with its cells escaped."""
+    return str(table.to_html(index=False, border=0, float_format="{:.3f}".format, na_rep=""))
 
 
 def write_run_report(result: Result, folder: Path) -> None:
@@ -113,17 +124,12 @@ def _page(
     tables: dict[str, Any],
     results: dict[str, Result],
 ) -> None:
-    template = Environment(autoescape=True).from_string(
-        Path(__file__).with_name("report.html.jinja").read_text("utf-8")
-    )
-    page = template.render(
+    page = render(
+        "report.html.jinja",
         title=title,
         headline=headline,
         figures=figures,
-        tables={
-            name: table.to_html(index=False, border=0, float_format="{:.3f}".format, na_rep="")
-            for name, table in tables.items()
-        },
+        tables={name: html_table(table) for name, table in tables.items()},
         results=results,
         provenance=next(iter(results.values())).provenance,
         as_json=lambda value: json.dumps(value, indent=1, ensure_ascii=False),

@@ -103,7 +103,8 @@ class Result(Stored):
         """A measure as (subjects, trials), with NaN where it does not apply.
 
         The measure is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. Those about choices skip forced ones.
-        In mazes there are also `steps`, `wrong_turns`, `reached` and `visit:MARK`.
+        In mazes there are also `steps`, `wrong_turns`, `reached` and `visit:MARK`. A recorded variable is a measure
+        too: `Vm` if per trial, or `Vm@8` for one step. One with several units is summed over them.
         """
         self.cells(group, phase)
         if measure in MAZE_MEASURES or measure.startswith("visit:"):
@@ -116,6 +117,8 @@ class Result(Stored):
             return self.codes("cr", group, phase).copy()
         if measure == "reward":
             return np.append(self.data["payment_reward"].values, np.nan)[self.codes("delivery", group, phase)]
+        if measure.partition("@")[0] in {name for name, _ in self.traces}:
+            return self._recorded(*measure.partition("@")[::2], group, phase)
         known = {
             f"{kind}:{name}": code
             for kind in ("response", "route")
@@ -128,6 +131,21 @@ class Result(Stored):
         values[codes < 0] = np.nan
         if (forced := self.data["type_forced"].values).any():
             values[forced[self.codes("trial_type", group, phase)]] = np.nan
+        return values
+
+    def _recorded(self, name: str, step: str, group: str, phase: str) -> NDArray[np.float64]:
+        values = np.full(self.codes("cr", group, phase).shape, np.nan)
+        trace = self.trace(name, per="step" if step else "trial")
+        if step and step not in map(str, trace["step"].values):
+            raise unknown(f"measure {name}", "step", step, trace["step"].values)
+        if group in trace["group"] and phase in trace["phase"]:
+            trace = trace.sel(group=group, **{"step": int(step)} if step else {})  # type: ignore[arg-type]
+            trace = trace[
+                trace["subject"] <= len(values),
+                (trace["phase"] == phase) & (trace["trial_in_phase"] <= values.shape[1]),
+            ]
+            cells = np.ix_(trace["subject"].values - 1, trace["trial_in_phase"].values - 1)
+            values[cells] = trace.sum(trace.dims[2:], min_count=1) if trace.ndim > 2 else trace
         return values
 
     def trace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -121,6 +122,15 @@ def _lines(table: pd.DataFrame) -> str:
     return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
+def _header(table: pd.DataFrame) -> str:
+    return ",".join(map(_field, table.columns)) + "\n"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write any table as CSV, with its text kept as text."""
+    path.write_text(_header(table) + _lines(table), "utf-8", newline="")
+
+
 def write_csv(results: Mapping[str, "Result"], path: str | PathLike[str], overwrite: bool) -> None:
     """Write the trials of several results, with their names, unless empty, in a column `simulation`."""
     with replacing(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="") as file:
@@ -129,5 +139,5 @@ def write_csv(results: Mapping[str, "Result"], path: str | PathLike[str], overwr
             for rows in np.array_split(np.arange(subjects), min(subjects, 1 + subjects * trials // ROWS_AT_A_TIME)):
                 table = trial_table(result, rows).assign(**{"simulation": name} if name else {})
                 if not file.tell():
-                    file.write(",".join(map(_field, table.columns)) + "\n")
+                    file.write(_header(table))
                 file.write(_lines(table))

@@ -19,6 +19,7 @@ sampled : integer       # 1 in steps that are recorded
 """
 # One value per stimulus, per response and per kind of outcome.
 STIMULUS_INPUTS = "intensity : 1  # strength of the stimulus in this step"
+CONTEXT_INPUTS = "is_context : 1  # 1 if the stimulus is this trial's context"
 RESPONSE_INPUTS = "offered : integer  # 1 if the response is on offer"
 KIND_INPUTS = "drive : 1  # worth of this kind of outcome: 1 unless it is devalued or sated"
 
@@ -83,4 +84,7 @@ class Senses:
     devaluation: bool = False  # and satiation
     retention: bool = False
     intensity: bool = False  # of a stimulus, beyond on and off
+    delay: bool = True  # of an outcome
+    contexts: bool = False  # as such, through the port `is_context`; otherwise they are stimuli like any other
+    responses: bool = True  # whether it can make any
     signs: bool = False  # and with them mazes, drives and innate links

@@ -11,6 +11,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "running": ["run", "network"],
     "replicating": ["replicate"],
+    "surveying": ["phenomena"],
+    "circuits.base": ["Circuit", "Parameters"],
+    "core.ports": ["Senses"],
     "describing": ["describe", "list_designs"],
     "core.errors": ["ExpectancyError", "InputError", "OutOfScope", "EngineError"],
     "protocols.design": [

@@ -75,6 +75,27 @@ def run(
     _report(expectancy.run(**locals()), out)
 
 
+@app.command()
+def phenomena(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for phenomena.csv and .html.")] = Path("phenomena"),
+    circuits: Annotated[
+        list[str] | None,
+        typer.Option("--circuit", metavar="NAME", help="Repeat for several. [default: all but the spiking one]"),
+    ] = None,
+    designs: Annotated[
+        list[str] | None,
+        typer.Option("--design", metavar="DESIGN", help="Repeat for several. [default: the bundled ones]"),
+    ] = None,
+    subjects: Annotated[int | None, SUBJECTS] = None,
+    seed: Annotated[int | None, SEED] = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    target: Target = "auto",
+) -> None:
+    """Put the circuits against published phenomena."""
+    print(f"{expectancy.phenomena(**locals())}\n\nWrote {out / 'phenomena.html'} and {out / 'phenomena.csv'}")
+
+
 @app.command("list")
 def list_designs() -> None:
     """List the bundled designs and circuits."""

@@ -3,7 +3,7 @@
 from expectancy.circuits import Circuit
 from expectancy.core.errors import OutOfScope
 from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.design import Design
+from expectancy.protocols.design import Design, Outcome
 from expectancy.protocols.innate import Innate
 
 
@@ -30,23 +30,32 @@ def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> Non
                 raise OutOfScope(
                     f"{place}: {circuit.name} cannot sense mazes, drives or anything innate; five-factor can."
                 )
+            if not senses.responses and any(cohort.types[k].offered for k in stage.types):
+                raise OutOfScope(f"{place}: {circuit.name} makes no responses.")
             levels = {level for k in stage.types for _, trace in cohort.types[k].intensities for level in trace}
             if not senses.intensity and levels - {0, 1}:
                 raise OutOfScope(f"{place}: {circuit.name} cannot sense intensity. Its stimuli are on (1) or off (0).")
             if not senses.retention and any(cohort.types[k].retention for k in stage.types):
                 raise OutOfScope(f"{place}: {circuit.name} cannot sense a retention delay.")
+    used = {name: design.outcomes[name] for name in design.outcomes if name in {turn.outcome for turn in deliveries}}
+    for name, outcome in used.items():
+        if outcome.delay and not senses.delay:
+            raise OutOfScope(f"outcomes.{name}.delay: {circuit.name} has no time within a trial, so cannot sense it.")
+        if not outcome.magnitude and not senses.signs and any((outcome.kind or name) in c.stimuli for c in cohorts):
+            raise OutOfScope(
+                f"outcomes.{name}: it pays only a stimulus, which {circuit.name} cannot sense as an outcome."
+            )
     if not senses.kinds:
-        _check_kinds(design, {delivery.outcome for delivery in deliveries}, circuit)
+        _check_kinds(used, circuit)
 
 
-def _check_kinds(design: Design, used: set[str], circuit: Circuit) -> None:
+def _check_kinds(used: dict[str, Outcome], circuit: Circuit) -> None:
     first: dict[tuple[float, ...], tuple[str, str]] = {}
-    for name, outcome in design.outcomes.items():
-        if name in used:
-            kind = outcome.kind or name
-            other, other_kind = first.setdefault((outcome.magnitude, outcome.omission, outcome.delay), (name, kind))
-            if other_kind != kind:
-                raise OutOfScope(
-                    f"outcomes.{name}: it differs from {other!r} only in kind, which {circuit.name} cannot sense. "
-                    "Vary the magnitude, omission or delay or, if they are to be alike, give both the same `kind`."
-                )
+    for name, outcome in used.items():
+        kind = outcome.kind or name
+        other, other_kind = first.setdefault((outcome.magnitude, outcome.omission, outcome.delay), (name, kind))
+        if other_kind != kind:
+            raise OutOfScope(
+                f"outcomes.{name}: it differs from {other!r} only in kind, which {circuit.name} cannot sense. "
+                "Vary the magnitude, omission or delay or, if they are to be alike, give both the same `kind`."
+            )

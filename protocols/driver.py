@@ -54,7 +54,9 @@ def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
     )
     state = STATE + apparatus.MAZE_STATE * bool(shape.layouts)
     driver = net.group("driver", state, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
-    stimuli = net.group("stimuli", ports.STIMULUS_INPUTS, per="stimulus")
+    stimuli = net.group(
+        "stimuli", ports.STIMULUS_INPUTS + f"\n{ports.CONTEXT_INPUTS}" * senses.contexts, per="stimulus"
+    )
     responses = net.group("responses", f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}", per="response")
     net.link(stimuli, "cell", driver, "cell", [0] * shape.stimuli)
     net.link(responses, "trial_type", driver, "trial_type", [0] * shape.responses)
@@ -90,6 +92,9 @@ def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
     )
     net.event(*BUSY, "active == 1", only_on=over)
     net.run(responses, f"offered = type_offered(trial_type * {shape.responses} + unit)", only_on=over)
+    if senses.contexts:
+        net.link(stimuli, "trial_type", driver, "trial_type", [0] * shape.stimuli)
+        net.run(stimuli, "is_context = int(unit == type_context(trial_type))", only_on=over)
 
     # Every step. A maze trial outlasts the tables, whose last column then holds.
     column = "int(clip(step, 1, type_steps(trial_type))) - 1" if shape.layouts else "step - 1"

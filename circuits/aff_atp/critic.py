@@ -1,11 +1,8 @@
 """The differential outcomes critic (equations 1-5): what a stimulus is worth, and how often that is omitted."""
 
-import math
-
+from expectancy.circuits.parts import SIGNED
 from expectancy.core.blueprint import Event
 from expectancy.core.sites import Anatomy
-
-SIGNED = (-math.inf, math.inf)
 
 
 def build(net: Anatomy, onset: Event) -> None:

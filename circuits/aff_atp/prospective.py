@@ -29,12 +29,12 @@ def build(net: Anatomy, engaged: Event) -> None:
     net.population_site("prospective", "Cr", "Cr, to the action layer and the retrospective actor", only_on=engaged)
 
 
-def learn(net: Anatomy, engaged: Event) -> None:
+def learn(net: Anatomy, engaged: Event, reinforcer: str = "reinforcer") -> None:
     """Add the three-factor rule of the E-R links: class, response and reward."""
     net.gain_site("e_r_learning", "plasticity", "learning and decay of omega")
     net.run("e_r_links", "omega -= e_r_learning * plastic * rho2 * omega  # eq. 15, the decay")
     net.run(
         "e_r_links",
-        "omega = clip(omega + e_r_learning * plastic * rho1 * C_pre * reinforcer * u, 0, 1)  # eq. 15",
+        f"omega = clip(omega + e_r_learning * plastic * rho1 * C_pre * {reinforcer} * u, 0, 1)  # eq. 15",
         only_on=engaged,
     )

@@ -1,12 +1,12 @@
 """The retrospective actor (equations 6-8): responses cued by the remembered stimulus."""
 
+from expectancy.circuits.parts import working_memory
 from expectancy.core.blueprint import Event, draw
 from expectancy.core.sites import Anatomy
 
 
 def build(net: Anatomy, engaged: Event) -> None:
     """Add working memory, the S-R links and the actor."""
-    memory = net.group("working_memory", "retained : 1  # 1 if the stimulus outlasted the retention delay; else 0")
     actor = net.group(
         "retrospective_actor",
         """
@@ -20,8 +20,7 @@ def build(net: Anatomy, engaged: Event) -> None:
     net.gain_site("s_r", "pathway", "the S-R links")
     net.erasable("s_r", "psi")
 
-    kept = f"retained = int({draw('retention', each_step=False)} < exp(-forgetting * retention))"
-    net.run(memory, kept, only_on=engaged)
+    working_memory(net, only_on=engaged)
     net.summed(s_r, "habit_post = s_r * psi * trace_pre * retained  # eq. 6, the sum", only_on=engaged)
     net.population_site("retrospective", "habit", "the S-R input to sr; its noise stays", only_on=engaged)
 

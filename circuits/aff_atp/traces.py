@@ -8,7 +8,7 @@ from expectancy.core.blueprint import Event
 from expectancy.core.sites import Anatomy
 
 
-def build(net: Anatomy) -> Event:
+def build(net: Anatomy, magnitudes: tuple[float, float] = (0, 1)) -> Event:
     """Add the reinforcer and the stimulus traces. Returns the onset spike."""
     reinforcement = net.group(
         "reinforcement",
@@ -27,11 +27,11 @@ def build(net: Anatomy) -> Event:
         ongoing = int(step > 1)
         reinforcer_before = ongoing * reinforcer
         holding = ongoing * (1 - delivering * int(reward == 0))  # the end of a delivery ends the traces
-        delivering = int(reward > 0)
+        delivering = int(reward != 0)
         reinforcer = reward
         """,
     )
-    net.population_site("reinforcer", "reinforcer", "lambda, to the critic and to both actors' learning", (0, 1))
+    net.population_site("reinforcer", "reinforcer", "lambda, to the critic and to the actors' learning", magnitudes)
 
     traces = net.group(
         "traces",

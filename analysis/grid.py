@@ -1,0 +1,81 @@
+"""The grid of circuits against phenomena, as a table and as a page."""
+
+import base64
+import io
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from expectancy.analysis.folders import publishing
+from expectancy.analysis.plots import plot_check
+from expectancy.analysis.report import html_table, render
+from expectancy.analysis.result import Result
+from expectancy.analysis.style import styled
+from expectancy.analysis.table import write_table
+
+FILES = ["phenomena.csv", "phenomena.html"]
+
+
+class Grid:
+    """`table` has a row per cell, `wide` the verdicts side by side, and `grid["blocking", "moren"]` a cell's result."""
+
+    def __init__(self, designs: Mapping[str, Mapping[str, str]], cells: Mapping[tuple[str, str], Result | str]) -> None:
+        self.designs, self.cells = designs, cells  # a cell that is out of scope holds the reason
+        rows = []
+        for (phenomenon, circuit), cell in cells.items():
+            failed = [] if isinstance(cell, str) else cell.checks.query("verdict != 'holds'")["check"].tolist()
+            verdict = "out-of-scope" if isinstance(cell, str) else "fail" if failed else "pass"
+            rows.append((phenomenon, circuit, verdict, cell if isinstance(cell, str) else "; ".join(failed)))
+        self.table = pd.DataFrame(rows, columns=["phenomenon", "circuit", "verdict", "reason"])
+
+    def __getitem__(self, cell: tuple[str, str]) -> Result | str:
+        return self.cells[cell]
+
+    @property
+    def wide(self) -> pd.DataFrame:
+        """The verdicts, with a row per phenomenon and a column per circuit."""
+        wide = self.table.pivot(index="phenomenon", columns="circuit", values="verdict")
+        return wide.loc[list(self.designs), self.table["circuit"].unique()].rename_axis(index=None, columns=None)
+
+    def __repr__(self) -> str:
+        shown = (self.wide == "pass").any(axis=1).sum()
+        return f"{self.wide.to_string()}\n\n{shown} of {len(self.wide)} phenomena are shown by some circuit"
+
+    def _repr_html_(self) -> str:
+        return str(self.wide.to_html(border=0))
+
+    def write(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `phenomena.csv`, and `phenomena.html`, in which every cell opens its plot."""
+        with publishing(out, overwrite, FILES) as folder:
+            assert folder
+            self.write_files(folder)
+
+    def write_files(self, folder: Path) -> None:
+        """Write those files straight into an empty folder."""
+        write_table(self.table, folder / FILES[0])
+        cells = {
+            (row.phenomenon, row.circuit): {"id": number, "verdict": row.verdict, "reason": row.reason}
+            | self._shown(row.phenomenon, row.circuit)
+            for number, row in enumerate(self.table.itertuples())
+        }
+        page = render("grid.html.jinja", designs=self.designs, circuits=list(self.wide), cells=cells)
+        (folder / FILES[1]).write_text(page, "utf-8")
+
+    def _shown(self, phenomenon: str, circuit: str) -> dict[str, str]:
+        result, image = self[phenomenon, circuit], io.BytesIO()
+        if isinstance(result, str):
+            return {}
+        tested = result.checks.dropna(subset="estimate").index
+        with styled():
+            width = 3 * max(1, len(tested))
+            figure = Figure((width, 3.8))
+            figure.subplots_adjust(
+                0.8 / width, 0.22, 1 - 0.2 / width, 0.82, 0.4
+            )  # a layout engine would double the time
+            for place, number in enumerate(tested, 1):
+                plot_check(result, number + 1, ax=figure.add_subplot(1, len(tested), place))
+            figure.savefig(image, format="svg")
+        return {"svg": base64.b64encode(image.getvalue()).decode(), "checks": html_table(result.checks)}

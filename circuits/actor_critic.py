@@ -1,0 +1,48 @@
+"""The standard actor-critic, which Lowe & Billing (2017) set against their model: it has no route from value to choice."""
+
+from pydantic import Field
+
+from expectancy.circuits import parts
+from expectancy.circuits.aff_atp import traces
+from expectancy.circuits.base import Circuit, Parameters
+from expectancy.core.ports import Senses
+from expectancy.core.sites import Anatomy
+
+
+class ActorCriticParameters(Parameters):
+    """The defaults are ours."""
+
+    gamma: float = Field(0.99, ge=0, le=1, description="discount of future value")
+    beta_critic: float = Field(0.2, ge=0, le=1, description="the critic's learning rate")
+    beta_actor: float = Field(0.1, ge=0, le=1, description="the actor's learning rate")
+    inverse_temperature: float = Field(5, ge=0, le=50, description="of the softmax")
+    nu: float = Field(0, ge=0, le=1, description="decay of the actor's eligibility per step")
+    trace_decay: float = Field(0.1, ge=0, le=1, description="fading of a trace after its stimulus's offset")
+    forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention")
+
+
+class ActorCritic(Circuit):
+    """One TD critic, and an actor that its error trains."""
+
+    name = "actor-critic"
+    parameters = ActorCriticParameters
+    senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True)
+    routes = ("softmax", "forced")
+
+    def build(self, net: Anatomy) -> None:
+        """Every error after the choice counts for or against it."""
+        parts.td_critic(net, traces.build(net, parts.SIGNED), "reinforcer_before")
+        net.run("magnitude_critic", "cr = maximum(Vm, 0)")
+        parts.working_memory(net)
+        actor = net.group("actor", "preference : 1  # for the response", per="response")
+        s_r = net.synapses("s_r_links", "traces", actor, "psi : 1  # S-R weight")
+        net.gain_site("s_r", "pathway", "the S-R links")
+        net.erasable("s_r", "psi")
+        net.gain_site("s_r_learning", "plasticity", "learning of psi")
+
+        net.summed(s_r, "preference_post = s_r * psi * trace_pre * retained")
+        parts.softmax(net, "preference")
+        net.run(
+            s_r,
+            "psi += learning * s_r_learning * beta_actor * delta_m * eligibility_pre * retained * u * (1 - choosing)",
+        )
