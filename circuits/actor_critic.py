@@ -1,4 +1,4 @@
-"""The standard actor-critic, which Lowe & Billing (2017) set against their model: it has no route from value to choice."""
+"""The standard actor-critic, against which Lowe & Billing (2017) set their model. Its values never cue a choice."""
 
 from pydantic import Field
 
