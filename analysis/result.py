@@ -118,7 +118,8 @@ class Result(Stored):
         if measure == "reward":
             return np.append(self.data["payment_reward"].values, np.nan)[self.codes("delivery", group, phase)]
         if measure.partition("@")[0] in {name for name, _ in self.traces}:
-            return self._recorded(*measure.partition("@")[::2], group, phase)
+            name, _, step = measure.partition("@")
+            return self._recorded(name, step, group, phase)
         known = {
             f"{kind}:{name}": code
             for kind in ("response", "route")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from expectancy.analysis.folders import publishing
 from expectancy.analysis.grid import FILES, Grid
@@ -69,11 +70,11 @@ def phenomena(
 def _library(sources: Sequence[Source] | None) -> dict[str, Design]:
     if not sources:
         return {name: design for name, path in bundled().items() if (design := load_design(path)).checks}
-    library = {}
+    library: dict[str, Design] = {}
     for source in [sources] if isinstance(sources, str | PathLike | Design) else sources:
         design = load_design(source)
         name = Path(source).stem if isinstance(source, str | PathLike) else design.title or f"design {len(library) + 1}"
-        levels = [level for group in design.groups.values() for level in (group, *group.phases.values())]
+        levels: list[Any] = [level for group in design.groups.values() for level in (group, *group.phases.values())]
         if (
             not design.checks
             or name in library
