@@ -51,6 +51,15 @@ def replacing(path: str | PathLike[str], overwrite: bool) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def check_place(out: Path, overwrite: bool, names: list[str]) -> None:
+    """Raise if `out` cannot take files of these names."""
+    ours = [out / name for name in names]
+    with _writing(out):
+        if blocked := [path for path in {path.parent for path in ours} if path.exists() and not path.is_dir()]:
+            raise InputError(f"{blocked[0]}: this is a file, not a folder.")
+        _refuse_existing(ours, overwrite)
+
+
 @contextmanager
 def publishing(out: str | PathLike[str] | None, overwrite: bool, names: list[str] = OURS) -> Iterator[Path | None]:
     """A hidden folder to write outputs to. If that succeeds, those of `names` move to `out`; others there stay.
@@ -61,11 +70,8 @@ def publishing(out: str | PathLike[str] | None, overwrite: bool, names: list[str
         yield None
         return
     out = Path(out)
-    ours = [out / name for name in names]
+    check_place(out, overwrite, names)
     with _writing(out):
-        if blocked := [path for path in {path.parent for path in ours} if path.exists() and not path.is_dir()]:
-            raise InputError(f"{blocked[0]}: this is a file, not a folder.")
-        _refuse_existing(ours, overwrite)
         partial = (out if out.exists() else out.parent) / f".partial-{uuid.uuid4().hex}"
         partial.mkdir(parents=True)
     try:

@@ -55,6 +55,16 @@ def block_means(values: NDArray[Any], block: int) -> NDArray[np.float64]:
         return sums / np.add.reduceat(present, starts, axis=1, dtype=np.int32)
 
 
+def window_means(values: NDArray[Any], first: int | None, last: int | None) -> NDArray[np.float64]:
+    """Each subject's mean, as one column: over its `first` or `last` so many trials that have a value, or over all."""
+    if (first is not None and last is not None) or any(count is not None and count < 1 for count in (first, last)):
+        raise InputError("give first or last, not both, as a number of trials of at least 1.")
+    if count := first or last:
+        ordered = values if first else values[:, ::-1]
+        values = np.where(np.cumsum(~np.isnan(ordered), axis=1, dtype=np.int32) <= count, ordered, np.nan)
+    return block_means(values, values.shape[1])
+
+
 def _per_subject(result: Result, labels: dict[str, Any], copies: int = 1, **columns: Any) -> pd.DataFrame:
     subjects = result.subjects.iloc[np.repeat(np.r_[result.rows(labels["group"])], copies)]
     return subjects.assign(**{key: value for key, value in labels.items() if key != "group"}, **columns)
@@ -75,18 +85,11 @@ def scores(
 
     `first` and `last` count the subject's own trials that have the measure, within each level of `by`.
     """
-    if (
-        sum(option is not None for option in (block, first, last)) > 1
-        or min(first or 0, last or 0) < 0
-        or 0 in (first, last)
-    ):
-        raise InputError("scores: give at most one of block, first and last, as a number of trials of at least 1.")
+    if block is not None and (first, last) != (None, None):
+        raise InputError("scores: give block, or else first or last.")
     tables = []
     for labels, values in _slices(result, measure, group, phase, by):
-        if count := first or last:
-            ordered = values if first else values[:, ::-1]
-            values = np.where(np.cumsum(~np.isnan(ordered), axis=1, dtype=np.int32) <= count, ordered, np.nan)
-        means = block_means(values, values.shape[1] if block is None else block)
+        means = window_means(values, first, last) if block is None else block_means(values, block)
         blocks = {"block": np.tile(np.arange(1, means.shape[1] + 1), len(means))} if block else {}
         tables.append(_per_subject(result, labels, means.shape[1], **blocks, value=means.ravel()))
     return pd.concat(tables, ignore_index=True)

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from expectancy.analysis.plots import plot_check, plot_curves
 from expectancy.analysis.replication import Replication
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
-from expectancy.analysis.style import styled
+from expectancy.analysis.style import panels, save, styled
 
 
 def render(template: str, **values: Any) -> str:
@@ -56,14 +55,14 @@ def _run_figures(result: Result, measures: list[str]) -> Iterator[tuple[Figure, 
     """Each figure of a run's report, with its file's name and its caption."""
     tested = result.checks.dropna(subset="estimate")
     if len(tested):
-        figure, axes = _panels(min(len(tested), 8), 4, (3, 3.6))
+        figure, axes = panels(min(len(tested), 8), 4, (3, 3.6))
         for ax, number in zip(axes, tested.index, strict=False):
             plot_check(result, number + 1, ax=ax)
         yield figure, "checks", "The design's checks. Dots are subjects; black marks the mean and its 95% interval."
     others = [measure for measure in tested["measure"].unique() if measure not in measures]
     names = {measure: folders.MEASURE_FIGURES[measure] for measure in measures}
     for measure, name in (names | dict(zip(others, folders.CHECKED_FIGURES, strict=False))).items():
-        figure, (ax,) = _panels(1, 1, (9, 4.5))
+        figure, (ax,) = panels(1, 1, (9, 4.5))
         few = 1 < len(set(result.labels("type_stimulus"))) <= 12 / len(result.groups)
         split = few and measure.startswith(("cr", "response:"))
         plot_curves(result, measure, by="stimulus" if split else None, ax=ax)
@@ -72,16 +71,10 @@ def _run_figures(result: Result, measures: list[str]) -> Iterator[tuple[Figure, 
         group: name for group in result.groups[:6] for name, phase in result.phases_of(group).items() if "maze" in phase
     }
     if last:
-        figure, axes = _panels(len(last), 1 if len(last) == 3 else 2, (6, 3.6))
+        figure, axes = panels(len(last), 1 if len(last) == 3 else 2, (6, 3.6))
         for ax, (group, phase) in zip(axes, last.items(), strict=False):
             plot_maze(result, group, phase, ax=ax)
         yield figure, "maze", "Subject 1's last trial; where recorded, with its valence and policy at the start."
-
-
-def _panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
-    columns, rows = min(count, across), -(-count // across)
-    figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def write_replication_report(replication: Replication, folder: Path) -> None:
@@ -106,13 +99,9 @@ def _figure(figure: Figure, folder: Path, name: str, caption: str) -> dict[str, 
     assert name in folders.FIGURE_NAMES
     path = folder / folders.FIGURES / name
     path.parent.mkdir(exist_ok=True)
-    with styled(), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing|Matplotlib currently does not support"
-        )  # the SVG has the text
-        figure.savefig(path.with_suffix(".png"))
-        figure.set_layout_engine("none")  # keep the layout just found
-        figure.savefig(path.with_suffix(".svg"))
+    save(figure, path.with_suffix(".png"))
+    figure.set_layout_engine("none")  # keep the layout just found
+    save(figure, path.with_suffix(".svg"))
     return {"svg": base64.b64encode(path.with_suffix(".svg").read_bytes()).decode(), "caption": caption}
 
 

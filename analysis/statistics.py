@@ -154,21 +154,27 @@ def _linear_contrast(scores: pd.DataFrame, weights: Mapping[str, float]) -> dict
         )
         variance = np.float64(units.sum().sum()) if n.min() > 1 else np.float64("nan")
         df = variance**2 / (units.sum() ** 2 / (units.size() - 1)).sum() if variance else np.inf  # Satterthwaite
-        t = stdtrit(df, 0.975)
         pooled_df = np.float64(len(scores) - len(weights))
-        pooled_sd = np.sqrt((residual**2).sum() / pooled_df)
-        correction = 1 - 3 / (4 * pooled_df - 1)  # Hedges'
-        g = correction * estimate / pooled_sd if pooled_sd > 1e-12 else np.nan
-        g_half = t * np.sqrt(correction**2 * variance / pooled_sd**2 + g**2 / (2 * pooled_df))
-        p = 2 * stdtr(df, -abs(estimate) / np.sqrt(variance))
-    half = t * np.sqrt(variance)
-    return {
-        "estimate": estimate,
-        "low": estimate - half,
-        "high": estimate + half,
-        "g": g,
-        "g_low": g - g_half,
-        "g_high": g + g_half,
-        "n": len(scores),
-        "p": p,
-    }
+        return _effect(estimate, variance, df, np.sqrt((residual**2).sum() / pooled_df), pooled_df, len(scores))
+
+
+def paired_effect(treated: NDArray[Any], sham: NDArray[Any], comparisons: int) -> dict[str, float]:
+    """The paired contrast of two arrays of scores, with its interval and p corrected for so many `comparisons`."""
+    pairs = np.column_stack([treated, sham])[~np.isnan(treated + sham)]
+    n = np.float64(len(pairs))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        residuals = pairs - (means := pairs.sum(axis=0) / n)
+        variance, pooled = (np.diff(residuals) ** 2).sum() / (n - 1) / n, np.sqrt((residuals**2).sum() / (2 * n - 2))
+        effect = _effect(means[0] - means[1], variance, n - 1, pooled, 2 * n - 2, len(pairs), comparisons)
+    return {"sham": means[1], "lesioned": means[0]} | effect
+
+
+def _effect(
+    estimate: Any, variance: Any, df: Any, sd: Any, sd_df: Any, n: int, comparisons: int = 1
+) -> dict[str, float]:
+    t, correction = stdtrit(df, 1 - 0.025 / comparisons), 1 - 3 / (4 * sd_df - 1)  # Bonferroni's, and Hedges'
+    g = correction * estimate / sd if sd > 1e-12 else np.nan
+    half, g_half = t * np.sqrt(variance), t * np.sqrt(correction**2 * variance / sd**2 + g**2 / (2 * sd_df))
+    p = np.minimum(2 * stdtr(df, -abs(estimate) / np.sqrt(variance)) * comparisons, 1)
+    interval = {"estimate": estimate, "low": estimate - half, "high": estimate + half}
+    return interval | {"g": g, "g_low": g - g_half, "g_high": g + g_half, "n": n, "p": p}

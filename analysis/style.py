@@ -2,11 +2,14 @@
 
 import functools
 import io
+import warnings
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Colour-blind safe: Okabe and Ito's palette, less its yellow.
@@ -51,6 +54,20 @@ class ShownFigure(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png")
         return image.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure. A name that no font covers shows as boxes in a PNG, without a warning for each letter."""
+    with styled(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(path)
+
+
+def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` axes of this size, in rows of `across`."""
+    columns, rows = min(count, across), -(-count // across)
+    figure = ShownFigure((size[0] * columns, size[1] * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def look(colour: int, dash: int = 0) -> dict[str, Any]:

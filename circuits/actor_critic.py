@@ -28,6 +28,7 @@ class ActorCritic(Circuit):
     parameters = ActorCriticParameters
     senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True)
     routes = ("softmax", "forced")
+    free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}
 
     def build(self, net: Anatomy) -> None:
         """Every error after the choice counts for or against it."""

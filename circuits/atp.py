@@ -5,7 +5,7 @@ This is our extension of Aff-ATP. Its actors are that circuit's; only the critic
 
 from pydantic import Field
 
-from expectancy.circuits import parts
+from expectancy.circuits import likelihoods, parts
 from expectancy.circuits.aff_atp import action, prospective, retrospective, traces
 from expectancy.circuits.aff_atp.parameters import ActorParameters
 from expectancy.circuits.base import Circuit
@@ -28,6 +28,7 @@ class ATP(Circuit):
     parameters = ATPParameters
     senses = Senses(magnitudes=(0, 1), kinds=True, devaluation=True, retention=True, intensity=True)
     routes = action.ROUTES
+    free = {"beta_critic": (0, 1)} | action.FREE
 
     def build(self, net: Anatomy) -> None:
         """An expectancy cues responses by as much as it leads the others, once each is weighed by its drive."""
@@ -70,3 +71,7 @@ class ATP(Circuit):
         retrospective.learn(net, engaged)
         # An expectancy's links are reinforced by its own outcome alone.
         prospective.learn(net, engaged, reinforcer="e_r_rate * met * reinforcer")
+
+    def likelihood(self, net: Anatomy) -> None:
+        """The circuit's own choice rule."""
+        likelihoods.noisy_maximum(net)

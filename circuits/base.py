@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from expectancy.circuits import likelihoods
 from expectancy.core.model import Model
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
@@ -37,8 +38,13 @@ class Circuit(ABC):
     ticks: ClassVar[int] = 1  # of the network's clock in one step
     tile: ClassVar[int] = 128  # subjects that one process simulates side by side
     subjects: ClassVar[int] = 200  # per group, in `replicate`
+    free: ClassVar[dict[str, tuple[float, float]]] = {}  # what `fit` varies, with bounds; it needs `likelihood`
     presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 
     @abstractmethod
     def build(self, net: Anatomy) -> None:
         """Add the circuit's populations, synapses and lesion sites to `net`, in the order in which they act."""
+
+    def likelihood(self, net: Anatomy) -> None:
+        """Add code that sets `cr` to the probability of the forced response. By default, a softmax of `activation`."""
+        likelihoods.softmax(net)

@@ -23,6 +23,7 @@ class RescorlaWagner(Circuit):
     parameters = RescorlaWagnerParameters
     senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True, delay=False)
     routes = ("softmax", "forced")
+    free = {"learning_rate": (0, 1), "inverse_temperature": (0, 30)}
 
     def build(self, net: Anatomy) -> None:
         """Values are read at the choice, and learn as the trial ends."""

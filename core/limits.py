@@ -19,6 +19,7 @@ LIMITS = {
     "steps of a maze trial": 1_000_000,
     "maze steps per subject, if every trial ran to its limit": 20_000_000,
     "maze steps in a run, if every trial ran to its limit": 10_000_000_000,
+    "points in a sweep": 1_000_000,
     "recorded values": 50_000_000,
 }
 

@@ -74,6 +74,15 @@ class Shape:
     signs: int = 3
     wiring: dict[str, list[tuple[int, ...]]] = field(default_factory=dict)
 
+    def covering(self, other: "Shape") -> "Shape":
+        """A shape that both fit."""
+        wiring = {
+            axis: sorted({*self.wiring.get(axis, ()), *other.wiring.get(axis, ())})
+            for axis in self.wiring | other.wiring
+        }
+        sizes = {name: max(size, getattr(other, name)) for name, size in vars(self).items() if name != "wiring"}
+        return Shape(**sizes, wiring=wiring)
+
 
 @dataclass(frozen=True)
 class Senses:

@@ -14,6 +14,11 @@ _HOMES = {
     "surveying": ["phenomena"],
     "circuits.base": ["Circuit", "Parameters"],
     "core.ports": ["Senses"],
+    "sweeping": ["sweep"],
+    "screening": ["screen"],
+    "powering": ["power"],
+    "fitting": ["fit"],
+    "recovering": ["recover", "fit_curves"],
     "describing": ["describe", "list_designs"],
     "core.errors": ["ExpectancyError", "InputError", "OutOfScope", "EngineError"],
     "protocols.design": [

@@ -25,6 +25,13 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes to use. [
 Target = Annotated[str, typer.Option(metavar="NAME", help="cpp, numpy, or auto for cpp if there is a compiler.")]
 Csv = Annotated[bool, typer.Option(help="Also write trials.csv.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")]
+Design = Annotated[str, typer.Argument(metavar="DESIGN", help="A TOML file, or a bundled design's name.")]
+Folder = Annotated[
+    Path, typer.Option(metavar="DIR", help="Folder for the table and its figure. A job resumes from it.")
+]
+First = Annotated[int | None, typer.Option(metavar="N", help="Score only each phase's first N trials.")]
+Last = Annotated[int | None, typer.Option(metavar="N", help="Score only each phase's last N trials.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 SUBJECTS, SEED = typer.Option(metavar="N", help="Subjects per group."), typer.Option(metavar="N", help="Random seed.")
 
 
@@ -61,7 +68,7 @@ def replicate(
 
 @app.command()
 def run(
-    design: Annotated[str, typer.Argument(metavar="DESIGN", help="A TOML file, or a bundled design's name.")],
+    design: Design,
     out: Out = Path("results"),
     subjects: Annotated[int | None, SUBJECTS] = None,
     seed: Annotated[int | None, SEED] = None,
@@ -73,6 +80,78 @@ def run(
 ) -> None:
     """Run an experiment."""
     _report(expectancy.run(**locals()), out)
+
+
+@app.command()
+def sweep(
+    design: Design,
+    vary: Annotated[
+        list[str], typer.Option(metavar="NAME=VALUES", help="LOW:HIGH:COUNT or A,B,C. Repeat for several.")
+    ],
+    out: Folder = Path("sweep"),
+    sobol: Annotated[int | None, typer.Option(metavar="N", help="Draw N samples of the ranges LOW:HIGH.")] = None,
+    measures: Annotated[list[str] | None, typer.Option("--measure", metavar="NAME", help="Repeat for several.")] = None,
+    first: First = None,
+    last: Last = None,
+    subjects: Annotated[int | None, SUBJECTS] = None,
+    seed: Annotated[int | None, SEED] = None,
+    circuit: Circuit = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    target: Target = "auto",
+) -> None:
+    """Run a design over many values of its parameters."""
+    print(f"{expectancy.sweep(**locals())}\n\nWrote {out / 'sweep.csv'}")
+
+
+@app.command()
+def screen(
+    design: Design,
+    out: Folder = Path("screen"),
+    sites: Annotated[
+        list[str] | None, typer.Option("--site", metavar="NAME", help="Repeat for several. [default: all]")
+    ] = None,
+    pairs: Annotated[bool, typer.Option(help="Also lesion every two sites together.")] = True,
+    strengths: Annotated[
+        list[float] | None, typer.Option("--strength", help="Repeat for several. [default: 1]")
+    ] = None,
+    onsets: Annotated[
+        list[str] | None, typer.Option("--onset", metavar="PHASE", help="Repeat for several. [default: start]")
+    ] = None,
+    measure: Annotated[str | None, typer.Option(metavar="NAME", help="[default: correct, or else cr or steps]")] = None,
+    first: First = None,
+    last: Last = None,
+    subjects: Annotated[int | None, SUBJECTS] = None,
+    seed: Annotated[int | None, SEED] = None,
+    circuit: Circuit = None,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    target: Target = "auto",
+) -> None:
+    """Lesion every site, and compare with a sham."""
+    print(f"{expectancy.screen(**locals())}\n\nWrote {out / 'screen.csv'}")
+
+
+@app.command()
+def fit(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A CSV, TSV or xlsx file with a row per trial.")],
+    out: Folder = Path("fits"),
+    circuit: Annotated[str, typer.Option(metavar="NAME", help="The circuit to fit.")] = "rescorla-wagner",
+    columns: Annotated[
+        str | None, typer.Option(metavar="OURS=YOURS,...", help="Your headers, as in subject=subno.")
+    ] = None,
+    missing: Annotated[str | None, typer.Option(metavar="CODE", help="Your code for no response.")] = None,
+    held_out: Annotated[bool, typer.Option(help="Also fit half the trials, and score the rest.")] = True,
+    seed: Annotated[int, SEED] = 1,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    target: Target = "auto",
+) -> None:
+    """Fit a circuit to each subject's choices."""
+    print(f"{expectancy.fit(**locals())}\n\nWrote {out / 'fits.csv'}")
 
 
 @app.command()

@@ -1,10 +1,12 @@
 """Checked designs, cut into tiles for the engine, and their results put together again."""
 
+import functools
 import json
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from expectancy import __version__
 from expectancy.analysis.result import Result
 from expectancy.assembly import assemble
 from expectancy.circuits import Circuit
+from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Tile
 from expectancy.layout import Layout
@@ -26,14 +29,23 @@ from expectancy.sensing import check_senses
 from expectancy.settings import Settings, check_parameters
 
 
+@functools.cache
+def _provenance() -> dict[str, Any]:
+    versions = {"expectancy": __version__, "python": platform.python_version()}
+    return {
+        "versions": versions | {name: version(name) for name in ("brian2", "numpy")},
+        "platform": platform.platform(),
+    }
+
+
 class Study:
     """One design within an experiment."""
 
-    def __init__(self, design: Design, circuit: Circuit) -> None:
+    def __init__(self, design: Design, circuit: Circuit, skipped: int = 0) -> None:
         check_parameters(design, circuit)
         given = dict(circuit.parameters()) | (design.circuit.model_extra or {})  # defaults too, for an exact rerun
         self.design = design.resolved().model_copy(update={"circuit": CircuitChoice(name=circuit.name, **given)})
-        self.cohorts = plan(self.design)
+        self.cohorts = plan(self.design, skipped)
         check_senses(self.design, self.cohorts, circuit)
         self.layout = Layout(self.design, self.cohorts)
         self.recordings: list[Recording] = []
@@ -42,11 +54,17 @@ class Study:
 
 
 class Experiment:
-    """Designs that run on one network. Making one checks them in full, and allocates nothing large."""
+    """Designs that run on one network. Making one checks them in full, and allocates nothing large.
 
-    def __init__(self, designs: Sequence[Design], circuit: Circuit) -> None:
-        self.studies = [Study(design, circuit) for design in designs]
+    The network has `at_least` that shape. Subjects get the draws of those `skipped` numbers further on.
+    """
+
+    def __init__(
+        self, designs: Sequence[Design], circuit: Circuit, at_least: Shape | None = None, skipped: int = 0
+    ) -> None:
+        self.studies = [Study(design, circuit, skipped) for design in designs]
         shape = shape_of([cohort for study in self.studies for cohort in study.cohorts], circuit.senses)
+        shape = shape.covering(at_least or shape)
         self.assembly = assemble(circuit, shape)
         for study in self.studies:
             study.recordings = recordings(study.design, study.layout, self.assembly)
@@ -85,14 +103,12 @@ class Experiment:
         longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
         size = engine.tile_size(self.assembly.spec, self.subjects, longest, self.assembly.tile)
         engine.run(self.assembly.spec, size, list(self.tiles(size)))
-        versions = {"expectancy": __version__, "python": platform.python_version()}
-        versions |= {name: version(name) for name in ("brian2", "numpy")}
         return [
             Result(
                 study.logbook.dataset(study.settings),
                 {(recording.probe.variable, recording.per): recording.array() for recording in study.recordings},
                 design=json.loads(study.design.model_dump_json(by_alias=True, exclude_none=True)),
-                provenance={"versions": versions, "target": engine.target, "platform": platform.platform()},
+                provenance=_provenance() | {"target": engine.target},
             )
             for study in self.studies
         ]

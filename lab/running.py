@@ -60,11 +60,18 @@ def prepare(
     source: Source, *, subjects: int | None = None, seed: int | None = None, circuit: AnyCircuit = None
 ) -> Experiment:
     """Read a design, and check it against its circuit."""
-    design, chosen = override(load_design(source), subjects, seed), find_circuit(circuit) if circuit else None
+    design, chosen = read(source, subjects, seed, circuit)
     with naming(source):
-        return Experiment(
-            [for_circuit(design, chosen) if chosen else design], chosen or find_circuit(design.circuit.name)
-        )
+        return Experiment([design], chosen)
+
+
+def read(source: Source, subjects: int | None, seed: int | None, circuit: AnyCircuit) -> tuple[Design, Circuit]:
+    """A design with these changes, and its circuit."""
+    design = override(load_design(source), subjects, seed)
+    if circuit:
+        return for_circuit(design, chosen := find_circuit(circuit)), chosen
+    with naming(source):
+        return design, find_circuit(design.circuit.name)
 
 
 def for_circuit(design: Design, circuit: Circuit) -> Design:

@@ -57,11 +57,11 @@ def phase_widths(design: Design) -> dict[str, int]:
     return {name: max(g.phases[name].length for g in design.groups.values() if name in g.phases) for name in order}
 
 
-def plan(design: Design) -> list[Cohort]:
-    """The cohorts of a resolved design."""
+def plan(design: Design, skipped: int = 0) -> list[Cohort]:
+    """The cohorts of a resolved design. Subjects get the draws of those `skipped` numbers further on."""
     _check_size(design)
     outcomes = outcomes_of(design)
-    cohorts = [cohort for name in design.groups for cohort in GroupPlan(design, name, outcomes).cohorts()]
+    cohorts = [cohort for name in design.groups for cohort in GroupPlan(design, name, outcomes).cohorts(skipped)]
     _refuse_lookalikes("stimuli", (name for cohort in cohorts for name in cohort.stimuli))
     _refuse_lookalikes("responses", (name for cohort in cohorts for name in cohort.responses))
     _refuse_lookalikes("phases", phase_widths(design))
@@ -160,7 +160,7 @@ class GroupPlan:
             moves += [action for own in maze.doors.values() for action in own] if maze.doors else MOVES
         return moves + self.innate.actions * bool(moves)
 
-    def cohorts(self) -> list[Cohort]:
+    def cohorts(self, skipped: int) -> list[Cohort]:
         """A cohort for each counterbalancing variant that has subjects."""
         sets = self.group.counterbalance
         swaps = variants(f"{self.place}.counterbalance", sets, self.stimuli, self.responses, list(self.design.outcomes))
@@ -172,7 +172,7 @@ class GroupPlan:
                 indices = [types.setdefault(kind, len(types)) for kind in self._types(key, swap, len(swaps))]
                 stages.append(self._stage(key, phase, stages[-1].stop if stages else 0, indices, swap))
             members = numbers[variant :: len(swaps)]
-            keys = subject_keys(self.design.seed, self.group.stream or self.name, members)
+            keys = subject_keys(self.design.seed, self.group.stream or self.name, members + skipped)
             names = self.stimuli, self.responses
             cohorts.append(
                 Cohort(self.name, self.group, variant, members, keys, *names, list(types), stages, self.innate)

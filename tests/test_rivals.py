@@ -98,7 +98,9 @@ def test_every_parameter_and_site_has_an_effect(name):
         groups[key] = {"lesions": ex.Lesion(key, strength=0.9)}
         if "erase" in site.effects:
             groups[f"erase {key}"] = {"lesions": ex.Lesion(key, effect="erase", from_="test")}
-    result = ex.run(paired(groups, {"a": trials, "b": late, "c": late, "test": late, "d": trials}, circuit=name, outcomes=OUTCOMES))
+    result = ex.run(
+        paired(groups, {"a": trials, "b": late, "c": late, "test": late, "d": trials}, circuit=name, outcomes=OUTCOMES)
+    )
     for group in groups:
         assert not all(
             np.array_equal(*(result.data[v].values[result.rows(g)] for g in ("sham", group)))

@@ -6,6 +6,7 @@ behaviour in differential outcomes training. Adaptive Behavior, 25(1). doi:10.11
 Equation numbers are the paper's. docs/replication.md gives each departure from the printed equations, and its reason.
 """
 
+from expectancy.circuits import likelihoods
 from expectancy.circuits.aff_atp import action, classifier, comparator, critic, prospective, retrospective, traces
 from expectancy.circuits.aff_atp.parameters import AffATPParameters
 from expectancy.circuits.base import Circuit
@@ -21,6 +22,7 @@ class AffATP(Circuit):
     senses = Senses(magnitudes=(0, 1), retention=True, intensity=True)
     routes = action.ROUTES
     step = 0.03
+    free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | action.FREE
 
     def build(self, net: Anatomy) -> None:
         """Wire the parts in the order in which they act within a step."""
@@ -34,3 +36,7 @@ class AffATP(Circuit):
         action.build(net, engaged)
         retrospective.learn(net, engaged)
         prospective.learn(net, engaged)
+
+    def likelihood(self, net: Anatomy) -> None:
+        """The circuit's own choice rule."""
+        likelihoods.noisy_maximum(net)

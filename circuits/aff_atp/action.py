@@ -6,6 +6,12 @@ from expectancy.core.sites import Anatomy
 
 # The largest term in the winner's activation (zeta Cr, the S-R input, or the noise), unless the winner was overruled.
 ROUTES = ("prospective", "retrospective", "guess", "exploration", "forced")
+FREE: dict[str, tuple[float, float]] = {
+    "zeta": (0, 10),
+    "rho2": (0, 0.05),
+    "noise": (0.01, 3),
+    "epsilon": (0.001, 0.5),
+}  # in a fit
 
 
 def build(net: Anatomy, engaged: Event) -> None:

@@ -1,6 +1,6 @@
 """The comparator and the XOR affective classifier (equations 10-12 and 17-20)."""
 
-from expectancy.circuits.spiking.tissue import Population, Tissue, total
+from expectancy.circuits.spiking.tissue import HEARD, Population, Tissue, total
 
 
 def build(tissue: Tissue) -> None:
@@ -40,5 +40,8 @@ def _comparator(tissue: Tissue) -> None:
     net.erasable("comparator", "Vm_memory")
     net.parts[pools].model += "\nstoring : 1"
     net.run(pools, "storing = 0")
-    tissue.each_ms(pools, "storing = maximum(storing, int(traced > 0))")
-    tissue.at_end(memory, "Vm_memory += learning * storing_post * clip(time_pre, 0, 1) * (Vm - Vm_memory)  # eq. 17")
+    tissue.each_ms(pools, f"storing += traced / {net.ticks}")
+    tissue.at_end(
+        memory,
+        f"Vm_memory += learning * int(storing_post > {HEARD}) * clip(time_pre, 0, 1) * (Vm - Vm_memory)  # eq. 17",
+    )

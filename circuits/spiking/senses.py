@@ -1,6 +1,6 @@
 """Inputs: reward neurons, and for each stimulus a chain of trace pools, which each fire for one step in turn."""
 
-from expectancy.circuits.spiking.tissue import Population, Tissue
+from expectancy.circuits.spiking.tissue import HEARD, Population, Tissue
 from expectancy.core.blueprint import draw, largest
 
 
@@ -65,7 +65,7 @@ def build(tissue: Tissue) -> None:
     tissue.project(net.pool("holding_links", "stimulus_traces_pools", pools), "traced_post = phi_now_pre")
     tissue.add(held)
     net.link(pools, "first_link", "stimulus_traces_pools", "phi", list(range(net.shape.stimuli)))
-    tissue.at_end(pools, "eligibility = maximum(int(first_link > 0), ongoing * (1 - nu) * eligibility)  # eq. 7")
+    tissue.at_end(pools, f"eligibility = maximum(int(first_link > {HEARD}), ongoing * (1 - nu) * eligibility)  # eq. 7")
 
 
 def _chain(tissue: Tissue, name: str, codes: str, meaning: str, per: tuple[str, ...], start: str, relay: str) -> None:

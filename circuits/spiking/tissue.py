@@ -18,6 +18,7 @@ from expectancy.core.blueprint import Moment
 from expectancy.core.sites import Anatomy
 from expectancy.core.streams import draw_number
 
+HEARD = 0.1  # a chain's output in a step above which its stimulus counts as present; stray spikes stay below
 UNIFORM_SPAN = math.sqrt(12)  # of a uniform distribution with a standard deviation of 1
 
 

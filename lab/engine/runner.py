@@ -49,7 +49,7 @@ class Engine:
             raise InputError("target: 'cpp' needs a C++ compiler, and none was found. Install g++, or set CXX.")
         self.target = "cpp" if self.compiler else "numpy"
         self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-        self.progress = progress
+        self.progress, self.requested = progress, target
 
     def tile_size(self, spec: Spec, subjects: int, trials: int, compiled: int) -> int:
         """How many of `subjects` subjects, with up to `trials` trials each, go in one tile.
@@ -65,7 +65,7 @@ class Engine:
 
     def run(self, spec: Spec, subjects: int, works: Sequence[Work]) -> None:
         """Run every tile, or raise. No process outlives the call."""
-        bar = _progress_bar(sum(work.trials for work in works), self.progress)
+        bar = progress_bar(sum(work.trials for work in works), self.progress, "trials")
         lock = threading.Lock()
 
         def advance(trials: int) -> None:
@@ -89,11 +89,14 @@ class Engine:
                 pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _progress_bar(trials: int, shown: bool | None) -> Any:
+def progress_bar(total: int, shown: bool | None, unit: str) -> Any:
+    """A bar that, unless `shown` says, appears in terminals and notebooks."""
     with warnings.catch_warnings(action="ignore"):  # in a notebook without ipywidgets, a text bar will do
         from tqdm.auto import tqdm
     shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
-    return tqdm(total=trials, desc="simulating", unit=" trials", unit_scale=True, leave=False, disable=not shown)
+    return tqdm(
+        total=total, desc="simulating", unit=f" {unit}", unit_scale=total > 9999, leave=False, disable=not shown
+    )
 
 
 def _run_tile(

@@ -1,0 +1,178 @@
+"""The results of a sweep and of a lesion screen."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from expectancy.analysis.plots import band, new_axes
+from expectancy.analysis.style import look, panels, save, styled
+from expectancy.analysis.table import write_table
+from expectancy.core.errors import InputError, unknown
+
+
+class Tabled(ABC):
+    """A result that is one table and one figure."""
+
+    FILES: list[str]
+    table: pd.DataFrame
+
+    @abstractmethod
+    def figure(self) -> Figure:
+        """The figure that the command writes."""
+
+    def write_files(self, folder: Path) -> None:
+        """Write the table and the figure straight into an empty folder."""
+        write_table(self.table, folder / self.FILES[0])
+        with styled():
+            save(self.figure(), folder / self.FILES[1])
+
+    def __repr__(self) -> str:
+        return str(self.table.to_string(index=False, max_rows=30, float_format="{:.3f}".format))
+
+    def _repr_html_(self) -> str:
+        return str(self.table.to_html(index=False, max_rows=30, border=0, float_format="{:.3f}".format))
+
+
+def _select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    """The rows with these values. None stands for the last value that the rows so far have."""
+    for column, value in wanted.items():
+        value = table[column].iloc[-1] if value is None else value
+        if value not in (known := list(table[column].unique())):
+            raise unknown(column, column, value, known)
+        table = table[table[column] == value]
+    return table
+
+
+class Sweep(Tabled):
+    """`table` has a row per point, group and phase, with each measure's mean and 95% interval over subjects."""
+
+    FILES = ["sweep.csv", "sweep.png"]
+
+    def __init__(self, table: pd.DataFrame, varied: list[str], measures: list[str], gridded: bool) -> None:
+        self.table, self.varied, self.measures, self.gridded = table, varied, measures, gridded
+
+    def array(self, measure: str | None = None) -> xr.DataArray:
+        """A measure's means, by each varied name (or, for Sobol samples, by point), group and phase."""
+        dims = [*(self.varied if self.gridded else ["point"]), "group", "phase"]
+        array = self.table.set_index(dims)[self._measure(measure)].to_xarray()
+        points = self.table.drop_duplicates("point")
+        return array if self.gridded else array.assign_coords({name: ("point", points[name]) for name in self.varied})
+
+    def plot(
+        self, name: str | None = None, *, measure: str | None = None, phase: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """A measure in one phase, by default the last, against one name. Other names show as scatter."""
+        name, measure = self._name(name, 0), self._measure(measure)
+        table = _select(self.table.dropna(subset=measure), phase=phase)
+        with styled():
+            ax = new_axes(ax)
+            for colour, group in enumerate(self.table["group"].unique()):
+                own = table[table["group"] == group].sort_values(name)
+                if len(self.varied) > 1:
+                    ax.plot(own[name], own[measure], ".", label=group, color=look(colour)["color"])
+                elif len(own):
+                    summary = {"mean": own[measure], "low": own[f"{measure}_low"], "high": own[f"{measure}_high"]}
+                    band(ax, own[name], summary, group, **look(colour))
+            ax.set(xlabel=name, ylabel=measure, title=table["phase"].iloc[0])
+            ax.legend()
+        return ax
+
+    def plot_map(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        measure: str | None = None,
+        group: str | None = None,
+        phase: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """A heat map of one group and phase over two names, averaged over any others. Sobol samples show as dots."""
+        x, y, measure = self._name(x, 0), self._name(y, 1), self._measure(measure)
+        table = _select(self.table.dropna(subset=measure), group=group, phase=phase)
+        with styled():
+            ax = new_axes(ax)
+            if self.gridded:
+                means = table.pivot_table(measure, y, x)
+                shown: Any = ax.pcolormesh(means.columns, means.index, means, shading="nearest")
+            else:
+                shown = ax.scatter(table[x], table[y], c=table[measure])
+            ax.figure.colorbar(shown, ax=ax, label=measure)
+            ax.set(xlabel=x, ylabel=y, title=f"{table['group'].iloc[0]}, {table['phase'].iloc[0]}")
+        return ax
+
+    def figure(self) -> Figure:
+        """For one name, a line plot of each phase. For more, a heat map of each group and phase."""
+        cells = self.table.dropna(subset=self.measures[0])[["group", "phase"]].drop_duplicates()
+        cells = (cells.drop_duplicates("phase") if len(self.varied) == 1 else cells)[:12]
+        figure, axes = panels(len(cells), 3, (4.5, 3.5))
+        for ax, (group, phase) in zip(axes, cells.values, strict=True):
+            self.plot(phase=phase, ax=ax) if len(self.varied) == 1 else self.plot_map(group=group, phase=phase, ax=ax)
+        return figure
+
+    def _name(self, name: str | None, place: int) -> str:
+        if name is None and place >= len(self.varied):
+            raise InputError("plot_map: it needs a sweep over two names.")
+        if name not in (None, *self.varied):
+            raise unknown("sweep", "varied name", name, self.varied)
+        return name or self.varied[place]
+
+    def _measure(self, measure: str | None) -> str:
+        if measure not in (None, *self.measures):
+            raise unknown("sweep", "measure", measure, self.measures)
+        return measure or self.measures[0]
+
+
+class Screen(Tabled):
+    """`table` has a row per lesion, group and phase: lesioned less sham, with Bonferroni's 95% intervals."""
+
+    FILES = ["screen.csv", "screen.png"]
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = table
+
+    def plot(
+        self,
+        *,
+        group: str | None = None,
+        phase: str | None = None,
+        strength: float | None = None,
+        onset: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """A heat map of pairs, with single lesions on the diagonal. A dot marks an interval clear of 0."""
+        table = _select(self.table, group=group, phase=phase, strength=strength, onset=onset)
+        sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
+        rows = table["second_site"].where(table["second_site"] != "", table["site"]).map(sites.index).to_numpy(int)
+        columns = table["site"].map(sites.index).to_numpy(int) * paired
+        effects = np.full((len(sites), len(sites) if paired else 1), np.nan)
+        effects[rows, columns], clear = table["estimate"], ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
+        with styled():
+            ax, reach = new_axes(ax), max(table["estimate"].abs().max(), 1e-9)
+            shown = ax.imshow(effects, "RdBu", vmin=-reach, vmax=reach, aspect="auto")
+            ax.plot(columns[clear], rows[clear], ".", color="black", markersize=3)
+            ax.set_yticks(range(len(sites)), sites, fontsize=7)
+            ax.set_xticks(range(len(sites) * paired), sites * paired, fontsize=7, rotation=90)
+            first = table.iloc[0]
+            ax.figure.colorbar(shown, ax=ax, label=f"{first['measure']}: lesioned less sham")
+            ax.set_title(f"{first['group']}, {first['phase']}\nstrength {first['strength']:g}, from {first['onset']}")
+        return ax
+
+    def figure(self) -> Figure:
+        """A heat map for each of the first few groups, phases, strengths and onsets."""
+        cases = self.table[["group", "phase", "strength", "onset"]].drop_duplicates()[:9]
+        figure, axes = panels(len(cases), 3, (6.5, 5.5))
+        for ax, case in zip(axes, cases.to_dict("records"), strict=True):
+            self.plot(**case, ax=ax)
+        return figure
+
+    def __repr__(self) -> str:
+        largest = self.table.sort_values("estimate", key=abs, ascending=False, kind="stable")[:15]
+        shown = largest.loc[:, :"high"].to_string(index=False, float_format="{:.3f}".format)
+        return f"The largest of {len(self.table):,} effects\n{shown}"

@@ -1,0 +1,109 @@
+"""Long jobs: independent pieces that run on local cores or on Dask, and that a rerun need not repeat."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expectancy import __version__
+from expectancy.analysis.folders import check_place, publishing, replacing
+from expectancy.core.errors import InputError
+from expectancy.engine.runner import Engine, progress_bar
+
+Arrays = dict[str, NDArray[Any]]
+DASK_WINDOW = 512  # pieces handed to the scheduler at a time
+
+
+class Job:
+    """Where a job runs, and the folder `out` that is to get the files `names`. It is checked at once."""
+
+    def __init__(
+        self, engine: Engine, scheduler: Any, out: str | PathLike[str] | None, overwrite: bool, names: list[str]
+    ) -> None:
+        self.engine, self.scheduler, self.place = engine, scheduler, (out, overwrite, names)
+        self.checkpoints: Path | None = None
+        if out is not None:
+            check_place(Path(out), overwrite, names)
+
+    def run(
+        self, work: Callable[..., Arrays], pieces: Iterable[tuple[Any, ...]], count: int, identity: Any
+    ) -> Iterator[Arrays]:
+        """`work(*piece)` for each piece, in order. Checkpoints belong to one `identity`, and to one version."""
+        if out := self.place[0]:
+            text = json.dumps([identity, count, __version__, version("brian2"), version("scipy")], sort_keys=True)
+            self.checkpoints = Path(out) / f".checkpoints-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+        with ExitStack() as stack:
+            submit, window = self._executor(stack)
+            bar = stack.enter_context(progress_bar(count, self.engine.progress, "pieces"))
+            pending: deque[tuple[int, Any]] = deque()
+            stack.callback(lambda: [future.cancel() for _, future in pending if not isinstance(future, dict)])
+
+            def finish() -> Arrays:
+                number, done = pending.popleft()
+                if not isinstance(done, dict):
+                    self._keep(number, done := done.result())
+                bar.update()
+                return done
+
+            for number, piece in enumerate(pieces):
+                pending.append((number, self._kept(number) or submit(work, *piece)))
+                if len(pending) >= window:
+                    yield finish()
+            while pending:
+                yield finish()
+
+    def publish(self, write: Callable[[Path], None]) -> None:
+        """Write the outputs, and only then drop the checkpoints."""
+        with publishing(*self.place) as folder:
+            if folder:
+                write(folder)
+        if self.checkpoints:
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+    def _executor(self, stack: ExitStack) -> tuple[Callable[..., Any], int]:
+        if self.scheduler is None:
+            return stack.enter_context(ThreadPoolExecutor(self.engine.jobs)).submit, 3 * self.engine.jobs
+        client = self.scheduler
+        if isinstance(client, str):
+            try:
+                from distributed import Client
+
+                client = stack.enter_context(Client(client, set_as_default=False))
+            except ImportError:
+                raise InputError(
+                    'scheduler: it needs Dask. In the folder of expectancy, run: pip install ".[dask]"'
+                ) from None
+            except (OSError, ValueError) as error:
+                raise InputError(f"scheduler: cannot reach {client}: {error}") from None
+        return lambda work, *piece: client.submit(
+            _on_worker, __version__, work, piece, pure=False, retries=1
+        ), DASK_WINDOW
+
+    def _kept(self, number: int) -> Arrays | None:
+        try:
+            with np.load(self.checkpoints / f"{number}.npz", allow_pickle=False) as file:  # type: ignore[operator]
+                return dict(file)
+        except (TypeError, OSError, ValueError, EOFError, zipfile.BadZipFile):  # none, or damaged: it is done again
+            return None
+
+    def _keep(self, number: int, arrays: Arrays) -> None:
+        if self.checkpoints:
+            with replacing(self.checkpoints / f"{number}.npz", overwrite=True) as partial, partial.open("wb") as file:
+                np.savez(file, **arrays)  # type: ignore[arg-type]
+
+
+def _on_worker(ours: str, work: Callable[..., Arrays], piece: tuple[Any, ...]) -> Arrays:
+    if ours != __version__:
+        raise InputError(f"scheduler: a worker has expectancy {__version__}, but this is {ours}.")
+    return work(*piece)

@@ -1,0 +1,114 @@
+"""Runs many variants of one design on one network, and keeps only each subject's scores."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from expectancy.analysis.measures import window_means
+from expectancy.circuits import Circuit
+from expectancy.core.errors import unknown
+from expectancy.core.ports import Shape
+from expectancy.engine.runner import Engine
+from expectancy.experiment import Experiment, Study
+from expectancy.jobs import Arrays, Job
+from expectancy.protocols.design import Design
+
+TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
+Plain = dict[str, Any]  # a design as `result.design` has it
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Which score a subject gets in each phase: the mean of each measure, over all its trials, or the first or last."""
+
+    measures: tuple[str, ...]
+    first: int | None = None
+    last: int | None = None
+
+
+class Points:
+    """Variants of `design`, and how their subjects are scored."""
+
+    def __init__(
+        self, design: Design, circuit: Circuit, measures: Sequence[str] | None, first: int | None, last: int | None
+    ) -> None:
+        study = Study(design.replace(record=[], checks=[]), circuit)
+        self.circuit, self.design = circuit, study.design
+        self.plain: Plain = study.design.model_dump(by_alias=True, exclude_none=True)
+        self.cells = [(group, phase) for group, own in self.design.groups.items() for phase in own.phases]
+        kinds = [kind for cohort in study.cohorts for kind in cohort.types]
+        usual = ["correct"] * any(kind.offered for kind in kinds) + ["cr"] * any(not kind.maze for kind in kinds)
+        usual += ["steps", "wrong_turns", "reached"] * any(kind.maze for kind in kinds)
+        known = [*usual, "reward", *(f"response:{name}" for name in study.layout.labels["response"])]
+        known += [
+            *(f"route:{name}" for name in circuit.routes),
+            *(f"visit:{m}" for c in study.cohorts for m in c.marks),
+        ]
+        for measure in (measures := [measures] if isinstance(measures, str) else measures or usual):
+            if measure not in known:
+                raise unknown("measure", "measure of this design", measure, known)
+        window_means(np.zeros((1, 1)), first, last)  # checks them
+        self.scoring = Scoring(tuple(measures), first, last)
+        self.sizes = {name: group.subjects or 0 for name, group in self.design.groups.items()}
+
+    def run(
+        self, job: Job, count: int, variant: Callable[[int], Plain], extremes: Sequence[Plain], identity: Any
+    ) -> Iterator[list[NDArray[np.float64]]]:
+        """For each point in turn, the scores of each of `cells`, as (subjects, measures).
+
+        `extremes` are the variants that need the largest network. They are checked before any point runs.
+        """
+        assembly = Experiment([Design(**plain) for plain in extremes], self.circuit).assembly
+        budget = TRIALS_AT_A_TIME // (1 if self.circuit.ticks == 1 else 20)
+        lengths = {
+            name: sum(p.length * (100 if p.maze else 1) for p in g.phases.values())
+            for name, g in self.design.groups.items()
+        }
+        together = max(1, min(256, budget // sum(self.sizes[name] * length for name, length in lengths.items())))
+        # A point too large for one piece is cut by subject, at a multiple of its counterbalancing variants.
+        turn = math.lcm(
+            assembly.tile, *(math.prod(map(len, group.counterbalance)) for group in self.design.groups.values())
+        )
+        stride = max(self.sizes.values()) if together > 1 else max(1, budget // sum(lengths.values()) // turn) * turn
+        offsets = range(0, max(self.sizes.values()), stride)
+        shared = type(self.circuit), assembly.net.shape, self.scoring, job.engine.requested
+        pieces = (
+            ([variant(k) for k in range(start, min(start + together, count))], offset, stride, *shared)
+            for start in range(0, count, together)
+            for offset in offsets
+        )
+        network = hashlib.sha256(assembly.spec.model_dump_json().encode()).hexdigest()
+        identity = [identity, self.plain, repr(self.scoring), network, together, stride]
+        done = job.run(_score, pieces, math.ceil(count / together) * len(offsets), identity)
+        while parts := list(itertools.islice(done, len(offsets))):
+            for point in range(len(parts[0]["0"])):
+                yield [np.concatenate([part[str(cell)][point] for part in parts]) for cell in range(len(self.cells))]
+
+
+def _score(
+    designs: list[Plain], offset: int, stride: int, circuit: type[Circuit], shape: Shape, scoring: Scoring, target: str
+) -> Arrays:
+    """One piece: for each cell, an array of (designs, subjects, measures), for the subjects after number `offset`."""
+    left = {name: min(stride, max(0, group["subjects"] - offset)) for name, group in designs[0]["groups"].items()}
+    some = [
+        Design(
+            **plain | {"groups": {name: own | {"subjects": left[name] or 1} for name, own in plain["groups"].items()}}
+        )
+        for plain in designs
+    ]
+    results = Experiment(some, circuit(), at_least=shape, skipped=offset).run(Engine(target, jobs=1, progress=False))
+
+    def scores(result: Any, group: str, phase: str) -> NDArray[np.float64]:
+        each = [
+            window_means(result.values(name, group, phase), scoring.first, scoring.last) for name in scoring.measures
+        ]
+        return np.hstack(each)[: left[group]]
+
+    cells = enumerate(results[0].cells(None, None))
+    return {str(number): np.array([scores(result, *cell) for result in results]) for number, cell in cells}

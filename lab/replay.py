@@ -1,0 +1,121 @@
+"""Replays one subject's own trials through a circuit, with a candidate set of parameters in each seat of a tile."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from expectancy.assembly import assemble
+from expectancy.circuits import Circuit
+from expectancy.core.ports import Shape
+from expectancy.core.sites import Anatomy
+from expectancy.engine.runner import Engine
+from expectancy.engine.tile import Columns, Tile
+from expectancy.experiment import Study
+from expectancy.protocols import driver
+from expectancy.protocols.design import Design, Lesion, Phase, Trial
+from expectancy.protocols.plan import shape_of
+from expectancy.protocols.tables import Batch, Tables
+from expectancy.settings import Settings
+
+Payoff = tuple[str, str, float, float]  # response ("" for none), kind of outcome, magnitude, probability of omission
+
+
+@dataclass(frozen=True)
+class Met:
+    """A trial as a subject met it. With `forced`, it is made to repeat its response."""
+
+    stimuli: tuple[str, ...]
+    context: str | None
+    payoffs: tuple[Payoff, ...]
+    forced: str | None
+    probe: bool
+    retention: float
+
+
+def scoring(circuit: type[Circuit]) -> Circuit:
+    """The circuit, with the probability that it would have made the forced response in place of `cr`."""
+
+    class Scoring(circuit):  # type: ignore[valid-type,misc]
+        def build(self, net: Anatomy) -> None:
+            super().build(net)
+            self.likelihood(net)
+
+    return Scoring()
+
+
+class Replay:
+    """A course of `trials`, which starts afresh wherever `blocks` changes."""
+
+    def __init__(
+        self, trials: list[Met], blocks: NDArray[Any], responses: list[str], circuit: Circuit, fixed: dict[str, float]
+    ) -> None:
+        self.circuit, distinct = circuit, {trial: k for k, trial in enumerate(dict.fromkeys(trials))}
+        paid = {
+            payoff[1:]: f"o{k}" for k, payoff in enumerate(payoff for trial in distinct for payoff in trial.payoffs)
+        }
+        outcomes = {
+            name: {"kind": kind, "magnitude": size, "omission": lost} for (kind, size, lost), name in paid.items()
+        }
+        written = [_written(trial, paid, responses, name=str(k)) for k, trial in enumerate(distinct)]
+        group = {"phases": {"all": written}, "steps": 10 if circuit.senses.delay else 3}  # without time, 3 will do
+        design = Design(subjects=circuit.tile, circuit=fixed, outcomes=outcomes, groups={"replay": group})
+        self.study = Study(design, circuit)
+        (cohort,) = self.study.cohorts
+
+        # The design has each distinct trial once. Its one phase now becomes a phase per block, in the subject's order.
+        edges = [0, *(np.flatnonzero(blocks[1:] != blocks[:-1]) + 1).tolist(), len(trials)]
+        stages = []
+        for start, stop in pairwise(edges):
+            phase = Phase.model_construct(trials=written[:1] * (stop - start), order="fixed")
+            types = [distinct[trial] for trial in trials[start:stop]]
+            stages.append(replace(cohort.stages[0], name=str(start), phase=phase, start=start, types=types))
+        self.cohort, self.shape = replace(cohort, stages=stages), shape_of([cohort], circuit.senses)
+
+    def prepare(self, at_least: Shape, same_draws: bool) -> "Replay":
+        """Make the network and the driver's tables. With `same_draws`, candidates differ only in their parameters."""
+        self.assembly = assembly = assemble(self.circuit, self.shape.covering(at_least))
+        memories = [name for name, site in assembly.net.sites.items() if "erase" in site.effects]
+        resets = [
+            Lesion(site, effect="erase", from_=stage.name) for stage in self.cohort.stages[1:] for site in memories
+        ]
+        keys = np.full_like(self.cohort.keys, self.cohort.keys[0]) if same_draws else self.cohort.keys
+        self.cohort = replace(self.cohort, keys=keys, group=self.cohort.group.model_copy(update={"lesions": resets}))
+        self.settings = Settings(self.study.design, self.cohort, assembly)
+        batch = Batch(self.cohort, self.settings.timeline, slice(None))
+        self.tables = Tables([batch], assembly.net.shape, len(keys), len(assembly.net.defaults)).arrays
+        return self
+
+    def run(self, engine: Engine, candidates: pd.DataFrame) -> Columns:
+        """The driver's log, as (trials, candidates). There can be up to a tile of candidates."""
+        net, rows = self.assembly.net, self.settings.rows(slice(None))
+        for name, values in candidates.items():
+            rows[: len(values), ..., net.parameters[name]] = values.to_numpy()[:, None, None]
+        self._tile = Tile(self.tables | {"settings": np.append(net.defaults, rows)}, self.settings.switches)
+        engine.run(self.assembly.spec, len(rows), [self])
+        return {
+            name: values.reshape(self.cohort.length + 1, -1)[1:, : len(candidates)]
+            for name, values in self._log.items()
+        }
+
+    trials = 1  # with the next two, what the engine asks of a tile's work
+
+    def tile(self) -> Tile:
+        """The input."""
+        return self._tile
+
+    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
+        """Keep the output."""
+        self._log = outputs[driver.TRIAL_OVER]
+
+
+def _written(trial: Met, outcomes: dict[tuple[str, float, float], str], responses: list[str], name: str) -> Trial:
+    earned = {response: outcomes[kind, size, lost] if size else "none" for response, kind, size, lost in trial.payoffs}
+    paying: dict[str, Any] = (
+        {"outcome": earned[""]} if "" in earned else {"rewards": earned, "responses": responses, "forced": trial.forced}
+    )
+    conditions: dict[str, Any] = {"context": trial.context, "probe": trial.probe, "retention": trial.retention}
+    return Trial(stimuli=list(trial.stimuli), name=name, **paying, **conditions)

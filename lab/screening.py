@@ -1,0 +1,100 @@
+"""`screen`: every lesion site, alone and in pairs, against a sham with the same random draws."""
+
+import itertools
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from expectancy.analysis.statistics import paired_effect
+from expectancy.analysis.sweeps import Screen
+from expectancy.assembly import assemble
+from expectancy.core.errors import InputError, unknown
+from expectancy.core.limits import check_limit
+from expectancy.core.ports import Shape
+from expectancy.engine.runner import Engine
+from expectancy.jobs import Job
+from expectancy.points import Plain, Points
+from expectancy.protocols.files import Source, naming
+from expectancy.running import AnyCircuit, read
+
+START = "start"  # the onset of a lesion that holds throughout
+
+
+def screen(
+    design: Source,
+    *,
+    sites: Sequence[str] | None = None,
+    pairs: bool = True,
+    strengths: Sequence[float] | None = None,
+    onsets: Sequence[str] | None = None,
+    measure: str | None = None,
+    first: int | None = None,
+    last: int | None = None,
+    subjects: int | None = None,
+    seed: int | None = None,
+    circuit: AnyCircuit = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    target: str = "auto",
+    progress: bool | None = None,
+) -> Screen:
+    """Silence each of `sites` (by default all) and each pair, at each strength, from each onset: a phase, or "start".
+
+    Every group gets the lesion, on top of its own. The other arguments are those of `sweep`.
+    """
+    engine, (loaded, chosen) = Engine(target, jobs, progress), read(design, subjects, seed, circuit)
+    with naming(design):
+        points = Points(loaded, chosen, measure and [measure], first, last)
+    known, phases = assemble(chosen, Shape()).net.sites, dict.fromkeys(phase for _, phase in points.cells)
+    sites, strengths, onsets = list(dict.fromkeys(sites or known)), strengths or [1.0], onsets or [START]
+    for what, names, allowed in (("lesion site", sites, known), ("onset", onsets, [START, *phases])):
+        for name in names:
+            if name not in allowed:
+                raise unknown("screen", what, name, allowed)
+    if not all(0 <= strength <= 1 for strength in strengths):
+        raise InputError(f"screen: strengths run from 0 to 1, but are {list(strengths)}.")
+    cuts = [(site,) for site in sites] + list(itertools.combinations(sites, 2)) * pairs
+    cases = [((), 0.0, START), *itertools.product(cuts, strengths, onsets)]
+    check_limit("screen", "points in a sweep", len(cases))
+
+    def variant(number: int) -> Plain:
+        cut, strength, onset = cases[number]
+        lesions = [{"site": site, "strength": strength} | ({"from": onset} if onset in phases else {}) for site in cut]
+        groups = {
+            name: group | {"lesions": group["lesions"] + lesions * (onset not in phases or onset in group["phases"])}
+            for name, group in points.plain["groups"].items()
+        }
+        return points.plain | {"groups": groups}
+
+    job, rows = Job(engine, scheduler, out, overwrite, Screen.FILES), []
+    results = points.run(job, len(cases), variant, [points.plain], cases)
+    shams = next(results)
+    # Each phase is judged by the first measure that it has, and only once the lesion has begun.
+    judged = [
+        (k, int(np.argmin(empty))) for k, sham in enumerate(shams) if not (empty := np.isnan(sham).all(axis=0)).all()
+    ]
+
+    def begun(cell: int, onset: str) -> bool:
+        group, phase = points.cells[cell]
+        order = list(points.plain["groups"][group]["phases"])
+        return onset not in phases or onset in order[: order.index(phase) + 1]
+
+    comparisons = sum(begun(cell, onset) for _, _, onset in cases[1:] for cell, _ in judged)
+    for (cut, strength, onset), scores in zip(cases[1:], results, strict=True):
+        for cell, column in (own for own in judged if begun(own[0], onset)):
+            labels = dict(zip(("site", "second_site"), (*cut, ""), strict=False)) | {
+                "strength": strength,
+                "onset": onset,
+            }
+            labels |= dict(zip(("group", "phase"), points.cells[cell], strict=True)) | {
+                "measure": points.scoring.measures[column]
+            }
+            rows.append(labels | paired_effect(scores[cell][:, column], shams[cell][:, column], comparisons))
+    result = Screen(pd.DataFrame(rows))
+    job.publish(result.write_files)
+    return result

@@ -1,0 +1,152 @@
+"""`sweep`: one design over many values of its parameters, outcomes, delay or lesion strengths."""
+
+import copy
+import math
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from expectancy.analysis.statistics import is_proportion, mean_interval
+from expectancy.analysis.sweeps import Sweep
+from expectancy.circuits import Circuit
+from expectancy.core.errors import InputError, unknown
+from expectancy.core.limits import check_limit
+from expectancy.engine.runner import Engine
+from expectancy.jobs import Job
+from expectancy.points import Plain, Points
+from expectancy.protocols.files import Source, naming
+from expectancy.running import AnyCircuit, read
+
+Values = str | Sequence[float]
+FORMS = "LOW:HIGH:COUNT for a grid, A,B,C for a list, or LOW:HIGH with a number of Sobol samples"
+
+
+def sweep(
+    design: Source,
+    vary: Mapping[str, Values] | Sequence[str],
+    *,
+    sobol: int | None = None,
+    measures: Sequence[str] | None = None,
+    first: int | None = None,
+    last: int | None = None,
+    subjects: int | None = None,
+    seed: int | None = None,
+    circuit: AnyCircuit = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    target: str = "auto",
+    progress: bool | None = None,
+) -> Sweep:
+    """Run `design` at every combination of the values in `vary`, or at `sobol` samples of their (low, high) ranges.
+
+    `vary` names parameters, `OUTCOME.magnitude`, `.omission` or `.delay`, `retention`, or `SITE.strength`. Each phase
+    is scored by `measures`, over its `first` or `last` trials or all. With `out`, a job that was cut short resumes.
+    `scheduler` is a Dask address or client. The other arguments are those of `run`.
+    """
+    engine, (loaded, chosen) = Engine(target, jobs, progress), read(design, subjects, seed, circuit)
+    with naming(design):
+        points = Points(loaded, chosen, measures, first, last)
+    axes = _axes(vary)
+    values = _sample(axes, sobol, loaded.seed)
+    variant = variants(points.plain, list(axes), chosen)
+    extremes = [variant(values[pick(column)]) for column in values.T for pick in (np.argmin, np.argmax)]
+    job, rows = Job(engine, scheduler, out, overwrite, Sweep.FILES), []
+    for scores in points.run(job, len(values), lambda k: variant(values[k]), extremes, [list(axes), values.tolist()]):
+        rows.append(np.array([_summary(own, points.scoring.measures) for own in scores]))
+    columns = [f"{measure}{end}" for measure in points.scoring.measures for end in ("", "_low", "_high")]
+    cells = pd.DataFrame(points.cells * len(values), columns=["group", "phase"])
+    table = pd.DataFrame(np.repeat(values, len(points.cells), axis=0), columns=list(axes)).join(cells)
+    table.insert(0, "point", np.repeat(np.arange(1, len(values) + 1), len(points.cells)))
+    table = table.assign(n=table["group"].map(points.sizes)).join(pd.DataFrame(np.concatenate(rows), columns=columns))
+    result = Sweep(table, list(axes), list(points.scoring.measures), gridded=sobol is None)
+    job.publish(result.write_files)
+    return result
+
+
+def _summary(scores: NDArray[np.float64], measures: Sequence[str]) -> list[float]:
+    each = [mean_interval(scores[:, [k]], is_proportion(measure)) for k, measure in enumerate(measures)]
+    return [own[end][0] for own in each for end in ("mean", "low", "high")]
+
+
+def _axes(vary: Mapping[str, Values] | Sequence[str]) -> dict[str, NDArray[np.float64]]:
+    texts = [vary] if isinstance(vary, str) else vary
+    pairs = list(vary.items()) if isinstance(vary, Mapping) else [text.rpartition("=")[::2] for text in texts]
+    axes = {}
+    for name, given in pairs:
+        if grid := re.fullmatch(r"([^:]+):([^:]+):\s*(\d+)\s*", str(given)):
+            check_limit(f"vary {name}", "points in a sweep", int(grid[3]))
+        try:
+            if grid:
+                values = np.linspace(float(grid[1]), float(grid[2]), int(grid[3])).round(12)
+            else:
+                values = np.array(re.split("[:,]", given) if isinstance(given, str) else given, float).reshape(-1)
+        except (TypeError, ValueError):
+            values = np.array([])
+        mixed = isinstance(given, str) and ":" in given and ("," in given or (not grid and len(values) != 2))
+        if mixed or not name or not len(values) or not np.isfinite(values).all():
+            raise InputError(f"vary {name}: cannot read {given!r}. Write NAME={FORMS}.")
+        if name.strip() in axes:
+            raise InputError(f"vary {name}: it is named twice.")
+        axes[name.strip()] = np.array(list(dict.fromkeys(values.tolist())))
+    if not axes:
+        raise InputError(f"vary: name something to vary, as NAME={FORMS}.")
+    return axes
+
+
+def _sample(axes: Mapping[str, NDArray[np.float64]], sobol: int | None, seed: int) -> NDArray[np.float64]:
+    """The points, as (points, names)."""
+    check_limit("vary", "points in a sweep", sobol or math.prod(map(len, axes.values())))
+    if sobol is None:
+        return np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, len(axes))
+    if sobol < 1 or any(len(ends) != 2 for ends in axes.values()):
+        raise InputError("sobol: it needs at least 1 sample, and LOW:HIGH for each name.")
+    from scipy.stats import qmc
+
+    with warnings.catch_warnings(action="ignore"):  # a power of 2 is best, but not needed
+        unit = qmc.Sobol(len(axes), seed=seed).random(sobol)
+    low, high = np.transpose(list(axes.values()))
+    values = low + unit * (high - low)
+    return np.where([name.endswith(".delay") for name in axes], values.round(), values)
+
+
+def variants(plain: Plain, names: Sequence[str], circuit: Circuit) -> Callable[[Sequence[float]], Plain]:
+    """A function from a value for each of `names` to the design that has them."""
+    plain = copy.deepcopy(plain)
+    groups = list(plain["groups"].values())
+    inner = [
+        level for group in groups for phase in group["phases"].values() for level in (group, phase, *phase["trials"])
+    ]
+    places: dict[str, list[tuple[dict[str, Any], str]]] = {
+        name: [(plain["circuit"], name)] for name in circuit.parameters.model_fields
+    }
+    places["retention"] = [(plain, "retention")]
+    for name, outcome in plain["outcomes"].items():
+        places |= {
+            f"{name}.{key}": [(outcome, key)] for key in ("magnitude", "omission", "delay") if "mix" not in outcome
+        }
+    for lesion in (lesion for group in groups for lesion in group["lesions"]):
+        places.setdefault(f"{lesion['site']}.strength", []).append((lesion, "strength"))
+    for name in names:
+        if name not in places:
+            raise unknown("vary", "name", name, places)
+        if any(name in level.get("parameters", ()) or (name == "retention" and name in level) for level in inner):
+            raise InputError(f"vary {name}: a group, phase or trial sets its own, which the sweep would not reach.")
+    if not circuit.senses.kinds:  # outcomes may well coincide at some point, and the design itself has been checked
+        for outcome in plain["outcomes"].values():
+            outcome |= {} if "mix" in outcome else {"kind": "any"}
+
+    def variant(values: Any) -> Plain:
+        for name, value in zip(names, values, strict=True):
+            for table, key in places[name]:
+                table[key] = float(value)
+        return copy.deepcopy(plain)
+
+    return variant
