@@ -135,7 +135,7 @@ class Result(Stored):
         return values
 
     def _recorded(self, name: str, step: str, group: str, phase: str) -> NDArray[np.float64]:
-        values = np.full(self.codes("cr", group, phase).shape, np.nan)
+        values: NDArray[np.float64] = np.full(self.codes("cr", group, phase).shape, np.nan)
         trace = self.trace(name, per="step" if step else "trial")
         if step and step not in map(str, trace["step"].values):
             raise unknown(f"measure {name}", "step", step, trace["step"].values)

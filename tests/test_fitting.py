@@ -66,7 +66,7 @@ def test_the_command_finds_the_maximum_of_a_plain_likelihood(command, tmp_path):
 
 @pytest.mark.parametrize("name", ["aff-atp", "atp", "actor-critic", "rescorla-wagner"])
 def test_a_likelihood_is_calibrated_on_the_circuits_own_choices(name):
-    """If p is the true probability of the choice made, the mean of 1/p is the number of responses."""
+    """Of two responses, the likelier is made as often as its probability says, at each level of that probability."""
     fixed = {"noise": 1.5, "epsilon": 0.2, "zeta": 1} if "atp" in name else {"inverse_temperature": 2}
     phases = {"a": "300 red:left>rich, right>lean / 300 green:right>small / 50 red>lean"}
     result, chances = ex.run(one_group(phases, circuit=fixed | {"name": name}, subjects=6)), []
@@ -74,7 +74,11 @@ def test_a_likelihood_is_calibrated_on_the_circuits_own_choices(name):
         replay = Replay(_replayed(rows), rows["block"].to_numpy(), ["r0", "r1"], scoring(CIRCUITS[name]), fixed)
         log = replay.prepare(replay.shape, True).run(Engine(), pd.DataFrame(index=[0]))
         chances += log["conditioned"][rows["scored"].to_numpy(), 0].tolist()
-    assert np.mean(1 / np.array(chances)) == pytest.approx(2, abs=0.1) and np.mean(np.log(chances)) > -0.6
+    made = np.array([chance for chance in chances if abs(chance - 0.5) > 1e-6])
+    assert np.log(made).mean() > np.log(0.5)
+    for level in np.array_split(made[np.argsort(abs(made - 0.5).round(3), kind="stable")], 4):
+        likelier = np.maximum(level, 1 - level)
+        assert abs(np.sum((level > 0.5) - likelier)) < 1 + 3.5 * np.sqrt(np.sum(likelier * (1 - likelier)))
 
 
 def test_the_learning_rate_is_recovered():

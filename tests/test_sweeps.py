@@ -87,9 +87,9 @@ def test_a_screen_is_paired_and_corrected():
 
 
 def test_power_agrees_with_the_t_distribution_and_falls_with_variation():
-    study = paired({"cut": {"parameters": {"epsilon": 0.09}}}, {"p": TRAINING})
+    study = paired({"cut": {"parameters": {"epsilon": 0.12}}}, {"p": TRAINING})
     steady, varied = (
-        ex.power(study, "sham", "cut", phase="p", variation=share, sizes=[5, 20, 60]) for share in (0, 0.6)
+        ex.power(study, "sham", "cut", phase="p", last=50, variation=share, sizes=[5, 20, 60]) for share in (0, 0.6)
     )
     for row in steady[1:].itertuples():
         df, shift = 2 * row.subjects - 2, row.difference / row.sd * np.sqrt(row.subjects / 2)
