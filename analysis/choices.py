@@ -1,5 +1,6 @@
 """A table of real or simulated trials, made ready to replay."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,6 +12,7 @@ from expectancy.core.errors import InputError
 WHO = ["simulation", "group", "subject"]  # together they name a subject
 NEEDED = ["subject", "stimulus", "response", "reward"]
 OPTIONAL = ["reset", "simulation", "group", "phase", "outcome", "context", "retention", "probe", "forced"]
+PLUS = re.compile(r"(?<=\w)\+(?=\w)| \+ ")  # joins a compound; in CS+ it is part of the name
 
 
 def read_choices(data: Table, columns: Mapping[str, str] | str | None, missing: object, kinds: bool) -> pd.DataFrame:
@@ -66,7 +68,7 @@ def _course(rows: pd.DataFrame) -> pd.DataFrame:
 
     pairs = list(zip(rows["block"], rows["stimulus"], rows["context"], strict=True))
     rows["cues"] = [
-        tuple(dict.fromkeys(code(block, name) for name in shown.split("+") if shown != room))
+        tuple(dict.fromkeys(code(block, name) for name in PLUS.split(shown) if shown != room))
         for block, shown, room in pairs
     ]
     rows["context"] = [room and code(block, room) for block, _, room in pairs]

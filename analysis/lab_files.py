@@ -109,7 +109,7 @@ def numbers(column: pd.Series) -> pd.Series:
 
 
 def labels(column: pd.Series) -> pd.Series:
-    """A column of names. Those that differ only in letter case, or as 1 and 1.0 do, get their first spelling."""
+    """A column of names. Those that differ only in case, by a full stop, or as 1 and 1.0 do, get the first spelling."""
     first: dict[str, str] = {}
     plain = {text: re.sub(r"^(-?\d+)[.,]0+$", r"\1", text) for text in column.unique()}
-    return column.map({text: first.setdefault(own.casefold(), own) for text, own in plain.items()})
+    return column.map({text: first.setdefault(own.casefold().rstrip("."), own) for text, own in plain.items()})

@@ -112,7 +112,7 @@ SAVED = {
     "letter case and spaces": lambda t: (
         t.to_csv(index=False).replace("choice", " CHOICE ").replace("cue 1", "Cue 1", 1).replace("Cue 1", "cue 1 ")
     ),
-    "mixed case in a label": lambda t: "CUE 1".join(t.to_csv(index=False).rsplit("cue 1", 1)),
+    "mixed case and a full stop in a label": lambda t: "CUE 1.".join(t.to_csv(index=False).rsplit("cue 1", 1)),
     "whole numbers as decimals": lambda t: t.astype({"choice": float}).to_csv(index=False),
     "empty cells for no response": lambda t: t.replace(-1, np.nan).to_csv(index=False),
     "xlsx": None,
@@ -154,3 +154,10 @@ def test_our_own_trials_csv_reads_back(tmp_path):
     trials = read_choices(tmp_path / "trials.csv", None, None, kinds=True)
     assert (len(trials), trials["scored"].sum(), trials["probe"].sum()) == (60, 30, 15)
     assert set(map(len, trials["cues"])) == {1, 2} and set(trials["kind"]) <= {"rich", "lean", "small", "any"}
+
+
+def test_a_plus_joins_stimuli_only_between_names():
+    shown = ["A+", "B+", "A-", "tone+light", "light + tone", "A+ + B+"]
+    table = pd.DataFrame({"subject": 1, "stimulus": shown, "response": ["x", "y"] * 3, "reward": 1})
+    cues = read_choices(table, None, None, False)["cues"].tolist()
+    assert cues == [("s0",), ("s1",), ("s2",), ("s3", "s4"), ("s4", "s3"), ("s0", "s1")]

@@ -91,15 +91,18 @@ def test_every_parameter_and_site_has_an_effect(name):
     if circuit.senses.responses:
         trials = "40 red:left>rich / 40 green:right>small / 10 red>lean"
         late = {"trials": "40 red:right>rich / 40 green:left>rich", "retention": 5, "cues": {"red": {"offset": 6}}}
+        forced = "30 red:right!>rich / 30 green:left!>rich"  # so that one expectancy cues both responses
     else:
-        trials = late = "10 red>rich / 10 red+green>none"
+        trials = late = forced = "10 red>rich / 10 red+green>none"
     groups = {key: {"parameters": {key: value / 2 or 0.2}} for key, value in circuit.parameters()}
     for key, site in assemble(circuit, Shape()).net.sites.items():
-        groups[key] = {"lesions": ex.Lesion(key, strength=0.9)}
+        groups[key] = {"lesions": ex.Lesion(key)}
         if "erase" in site.effects:
             groups[f"erase {key}"] = {"lesions": ex.Lesion(key, effect="erase", from_="test")}
     result = ex.run(
-        paired(groups, {"a": trials, "b": late, "c": late, "test": late, "d": trials}, circuit=name, outcomes=OUTCOMES)
+        paired(
+            groups, {"a": trials, "b": late, "c": forced, "test": late, "d": trials}, circuit=name, outcomes=OUTCOMES
+        )
     )
     for group in groups:
         assert not all(

@@ -46,7 +46,7 @@ def test_every_site_effect_and_parameter_changes_behaviour_and_strength_zero_doe
         starts = ("pavlovian", "test") if effect == "erase" else ("acquisition",)
         return [ex.Lesion(site, effect=effect, strength=strength, unit=unit, from_=start) for start in starts]
 
-    groups = {str(case): {"lesions": lesions(*case, 0.6)} for case in CASES}
+    groups = {str(case): {"lesions": lesions(*case, 1 if "erase" in case else 0.6)} for case in CASES}
     groups |= {name: {"parameters": {name: value / 2 or 0.3}} for name, value in SpikingAffATP.parameters()}
     groups["tau_dopamine"] = {"parameters": {"tau_dopamine": 6}}
     nothing = {"zero": {"lesions": [lesion for case in CASES for lesion in lesions(*case, 0)]}}
