@@ -165,7 +165,7 @@ def trials_to_criterion(
         # Running totals by the number of scores so far, so that trials without a score do not widen the window.
         totals = np.zeros((len(values), values.shape[1] + 1))
         np.put_along_axis(totals, scored, total := np.nancumsum(values, axis=1, dtype=float), axis=1)
-        recent = total - np.take_along_axis(totals, np.maximum(scored - width, 0), axis=1)
+        recent = total - np.take_along_axis(totals, np.maximum(scored - width, 0).astype(np.int64), axis=1)
         met = (
             (scored >= width) & (recent >= (rule["accuracy"] if level is None else level) * width - 1e-9) & (kinds >= 0)
         )

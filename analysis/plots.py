@@ -76,7 +76,7 @@ def _draw_curves(
     ax: Axes, result: Result, curves: pd.DataFrame, block: int, looks: Mapping[tuple[Any, ...], Any], keys: list[str]
 ) -> None:
     ends = curves.groupby("phase")["block"].max() * block
-    lengths = np.bincount(result.data["trial_phase"].values)
+    lengths = np.bincount(result.data["trial_phase"].values).tolist()
     starts = mark_phases(
         ax, {name: min(ends[name], length) for name, length in zip(result.phases, lengths, strict=True) if name in ends}
     )
