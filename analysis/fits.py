@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from expectancy.analysis.choices import WHO
+from expectancy.analysis.folders import figure_files
 from expectancy.analysis.plots import band, new_axes
 from expectancy.analysis.statistics import mean_interval
 from expectancy.analysis.style import look, panels, styled
@@ -15,7 +16,7 @@ from expectancy.analysis.sweeps import Tabled
 class Fit(Tabled):
     """`table` has a row per subject: its likelihood, parameters, AIC, BIC and held-out likelihood."""
 
-    FILES = ["fits.csv", "fit.png"]
+    FILES = ["fits.csv", *figure_files("fit")]
 
     def __init__(self, table: pd.DataFrame, trials: pd.DataFrame, circuit: str, parameters: list[str]) -> None:
         self.table, self.circuit, self.parameters = table, circuit, parameters
@@ -53,6 +54,9 @@ class Fit(Tabled):
         figure, (ax,) = panels(1, 1, (6, 4))
         self.plot(ax=ax)
         return figure
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        return repr(self).splitlines()[0], self.table
 
     def __repr__(self) -> str:
         table = self.table

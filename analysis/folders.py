@@ -14,7 +14,15 @@ MEASURE_FIGURES = {"correct": "accuracy", "cr": "conditioned-response", "steps":
 CHECKED_FIGURES = [f"measure-{number}" for number in range(1, 5)]  # other measures that a design's checks use
 FIGURE_NAMES = [*MEASURE_FIGURES.values(), *CHECKED_FIGURES, "checks", "maze"]
 FIGURE_NAMES += [f"figure-{number:02}" for number in (4, 12, 13, 14, 15, 16, 17)]
-OURS = [RESULT, CSV, REPORT, *(f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "svg"))]
+FORMATS = ("png", "svg", "pdf")
+
+
+def figure_files(name: str) -> list[str]:
+    """The files of one figure."""
+    return [f"{name}.{kind}" for kind in FORMATS]
+
+
+OURS = [RESULT, CSV, REPORT, *(file for name in FIGURE_NAMES for file in figure_files(f"{FIGURES}/{name}"))]
 
 
 def _refuse_existing(paths: list[Path], overwrite: bool) -> None:

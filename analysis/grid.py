@@ -1,7 +1,6 @@
 """The grid of circuits against phenomena, as a table and as a page."""
 
 import base64
-import io
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -13,7 +12,7 @@ from expectancy.analysis.folders import publishing
 from expectancy.analysis.plots import plot_check
 from expectancy.analysis.report import html_table, render
 from expectancy.analysis.result import Result
-from expectancy.analysis.style import styled
+from expectancy.analysis.style import as_svg, styled
 from expectancy.analysis.table import write_table
 
 FILES = ["phenomena.csv", "phenomena.html"]
@@ -65,7 +64,7 @@ class Grid:
         (folder / FILES[1]).write_text(page, "utf-8")
 
     def _shown(self, phenomenon: str, circuit: str) -> dict[str, str]:
-        result, image = self[phenomenon, circuit], io.BytesIO()
+        result = self[phenomenon, circuit]
         if isinstance(result, str):
             return {}
         tested = result.checks.dropna(subset="estimate").index
@@ -77,5 +76,4 @@ class Grid:
             )  # a layout engine would double the time
             for place, number in enumerate(tested, 1):
                 plot_check(result, number + 1, ax=figure.add_subplot(1, len(tested), place))
-            figure.savefig(image, format="svg")
-        return {"svg": base64.b64encode(image.getvalue()).decode(), "checks": html_table(result.checks)}
+        return {"svg": base64.b64encode(as_svg(figure)).decode(), "checks": html_table(result.checks)}

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from expectancy.analysis.measures import Names, learning_curve, routes
 from expectancy.analysis.result import MEASURES, Result
 from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
-from expectancy.analysis.style import look, styled
+from expectancy.analysis.style import group_look, look, styled
 from expectancy.analysis.verdicts import SIDES, selected
 from expectancy.core.errors import InputError, unknown
 
@@ -20,6 +21,7 @@ from expectancy.core.errors import InputError, unknown
 def new_axes(ax: Axes | None) -> Axes:
     """`ax` or, if that is None, the axes of a new figure."""
     if ax is not None:
+        ax.spines[["top", "right"]].set_visible(False)
         return ax
     import matplotlib.pyplot as plt
 
@@ -48,7 +50,7 @@ def _label(keys: Iterable[str], levels: Iterable[Any]) -> str:
     return ", ".join(at if isinstance(at, str) else f"{key} {at:g}" for key, at in zip(keys, levels, strict=True))
 
 
-def _legend(ax: Axes) -> None:
+def legend(ax: Axes) -> None:
     if 0 < len(ax.get_legend_handles_labels()[0]) <= 24:
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
@@ -90,7 +92,7 @@ def _draw_curves(
                 **looks[levels],
             )
     ax.set_xlabel("trial" if block == 1 else f"trial (blocks of {block})")
-    _legend(ax)
+    legend(ax)
 
 
 def _default_block(result: Result, phase: Names) -> int:
@@ -119,7 +121,7 @@ def plot_curves(
     looks = {
         key: look(levels.index(key[1]))
         if lone
-        else look(result.groups.index(key[0]), levels.index(key[1]) if by else 0)
+        else group_look(result.design["groups"], key[0], levels.index(key[1]) if by else 0)
         for key in curves[keys].drop_duplicates().itertuples(index=False, name=None)
     }
     with styled():
@@ -189,13 +191,14 @@ def plot_trace(
         for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
             values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
             several = array.sizes.get("group", 1) > 1
+            own = point[0] if "group" in dims else group
             unit = units.index(point["group" in dims :])
-            style = look(result.groups.index(point[0]), unit) if several else look(unit)
+            style = group_look(result.design["groups"], own, unit) if several or len(units) == 1 else look(unit)
             band(ax, array[x], mean_interval(values), _label(dims, point) or None, **style)
         if x == "trial" and "trial" not in select:
             mark_phases(ax, pd.Series(array["phase"].values).value_counts(sort=False).to_dict())
         ax.set(xlabel=x, ylabel=name)
-        _legend(ax)
+        legend(ax)
     return ax
 
 
@@ -227,7 +230,7 @@ def plot_check(result: Result, number: int = 1, *, ax: Axes | None = None) -> Ax
         ax = new_axes(ax)
         for x, side in enumerate(SIDES):
             values = selected(result, check, side)["value"].dropna().to_numpy(float)
-            colour = look(result.groups.index(check[side]["group"]))["color"]
+            colour = group_look(result.design["groups"], check[side]["group"])["color"]
             some = values[:200]
             ax.plot(x + np.linspace(-0.25, 0.25, len(some)), some, ".", color=colour, alpha=0.3, markeredgewidth=0)
             band(ax, [x], mean_interval(values[:, None], is_proportion(check["measure"])), None, color="black")
@@ -239,4 +242,21 @@ def plot_check(result: Result, number: int = 1, *, ax: Axes | None = None) -> Ax
         )
         ax.set(xlim=(-0.5, 1.5), ylabel=MEASURES.get(check["measure"], check["measure"]))
         ax.set_title(textwrap.fill(check["says"], 34), fontsize=10)
+    return ax
+
+
+def plot_power(power: pd.DataFrame, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """The table that `power` gives, with the smallest size that is enough. Pass `ax` again to add another curve."""
+    with styled():
+        ax = new_axes(ax)
+        enough = power[power["enough"]][:1]
+        needed = f"{enough['subjects'].item()} are enough" if len(enough) else "none of these is enough"
+        style = look(len(ax.lines))
+        ax.plot(power["subjects"], power["power"], marker=".", label=f"{label}: {needed}" if label else needed, **style)
+        ax.scatter(enough["subjects"], enough["power"], 90, facecolors="none", edgecolors=style["color"])
+        ax.set(xscale="log", xlabel="animals per group", ylabel="power", ylim=(0, 1.02))
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("")
+        legend(ax)
     return ax

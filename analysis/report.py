@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 from matplotlib.figure import Figure
 
-from expectancy.analysis import folders
+from expectancy.analysis import folders, methods
 from expectancy.analysis.maze_plots import plot_maze
 from expectancy.analysis.measures import scores
 from expectancy.analysis.paper_figures import FIGURES, available_figures
@@ -18,7 +18,8 @@ from expectancy.analysis.plots import plot_check, plot_curves
 from expectancy.analysis.replication import Replication
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
-from expectancy.analysis.style import panels, save, styled
+from expectancy.analysis.style import panels, save_in_all_formats, styled
+from expectancy.core.synopsis import design_table
 
 
 def render(template: str, **values: Any) -> str:
@@ -99,9 +100,7 @@ def _figure(figure: Figure, folder: Path, name: str, caption: str) -> dict[str, 
     assert name in folders.FIGURE_NAMES
     path = folder / folders.FIGURES / name
     path.parent.mkdir(exist_ok=True)
-    save(figure, path.with_suffix(".png"))
-    figure.set_layout_engine("none")  # keep the layout just found
-    save(figure, path.with_suffix(".svg"))
+    save_in_all_formats(figure, path)
     return {"svg": base64.b64encode(path.with_suffix(".svg").read_bytes()).decode(), "caption": caption}
 
 
@@ -120,7 +119,9 @@ def _page(
         figures=figures,
         tables={name: html_table(table) for name, table in tables.items()},
         results=results,
-        provenance=next(iter(results.values())).provenance,
+        design_table=design_table,
+        paragraph=methods.paragraph,
+        references=methods.references(next(iter(results.values())).provenance),
         as_json=lambda value: json.dumps(value, indent=1, ensure_ascii=False),
     )
     (folder / folders.REPORT).write_text(page, "utf-8")

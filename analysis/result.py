@@ -12,9 +12,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.analysis import paths, table
+from expectancy.analysis import methods, paths, table
 from expectancy.analysis.stored import Stored
 from expectancy.core.errors import InputError, unknown
+from expectancy.core.text import Text
 
 MEASURES = {"correct": "proportion correct", "cr": "conditioned response", "reward": "reward per trial"}
 MAZE_MEASURES = {"steps": "steps", "wrong_turns": "wrong turns", "reached": "share that reached a goal"}
@@ -186,10 +187,19 @@ class Result(Stored):
         from expectancy.analysis.measures import scores
         from expectancy.analysis.statistics import summarise
 
+        return pd.concat([summarise(scores(self, measure)) for measure in self.main_measures()], ignore_index=True)
+
+    def main_measures(self) -> list[str]:
+        """Those of `correct`, `cr`, `steps` and `reached` that the design has."""
         mazes = ["maze" in phase for group in self.groups for phase in self.phases_of(group).values()]
         measures = ["correct"] * bool((self.data["correct"] >= 0).any()) + ["cr"] * (not all(mazes))
-        measures += ["steps", "reached"] * any(mazes)
-        return pd.concat([summarise(scores(self, measure)) for measure in measures], ignore_index=True)
+        return measures + ["steps", "reached"] * any(mazes)
+
+    def methods(self) -> Text:
+        """A methods paragraph, with the parameters and versions, and then its references."""
+        return Text(
+            "\n\n".join([methods.paragraph(self.design, self.provenance), *methods.references(self.provenance)])
+        )
 
     def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `trials` as CSV."""

@@ -11,11 +11,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from expectancy.analysis.plots import band, new_axes
+from expectancy.analysis.plots import band, legend, new_axes
 from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import mean_interval
-from expectancy.analysis.style import look, styled
-from expectancy.core.errors import InputError, unknown
+from expectancy.analysis.style import group_look, look, styled
+from expectancy.core.errors import InputError, needing_extra, unknown
 
 
 def _trials(
@@ -133,17 +133,18 @@ def plot_psth(
         ax = new_axes(ax)
         label = ", ".join(filter(None, [group, trial_type, {True: "paid", False: "omitted"}.get(paid)]))  # type: ignore[arg-type]
         centres = (first + np.arange(sums.shape[1]) + 0.5) * width
-        band(ax, centres, mean_interval(sums / counts), label, **look(len(ax.lines)))
+        style = look(len(ax.lines)) if label != group else group_look(result.design["groups"], group)
+        band(ax, centres, mean_interval(sums / counts), label, **style)
+        if len(ax.lines) > 1:
+            legend(ax)
         ax.set(xlabel=f"ms from the {align or 'start'}", ylabel="spikes per second")
     return ax
 
 
 def to_neo(result: Result, population: str, group: str, phase: str) -> Any:
     """A `neo.Block` with a segment for each subject and trial, and in it a spike train for each neuron."""
-    try:
+    with needing_extra("neo", "to_neo"):
         import neo
-    except ImportError:
-        raise InputError('to_neo needs Neo. In the folder of expectancy, run: pip install ".[neo]"') from None
     array, chosen, _ = _trials(result, population, group, phase, None, None, None)
     block = neo.Block(name=population, group=group, phase=phase)
     for row, column in np.argwhere(chosen):

@@ -3,7 +3,9 @@
 import functools
 import io
 import warnings
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,10 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from expectancy.analysis.folders import FORMATS, replacing
+from expectancy.core.colours import group_colours
+from expectancy.core.errors import InputError
 
 # Colour-blind safe: Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -42,6 +48,7 @@ def styled() -> AbstractContextManager[Any]:
         "font.family": _fonts(),
         "text.parse_math": False,  # a $ in a name is just a $
         "svg.fonttype": "none",  # the viewer's fonts can show names in any script
+        "pdf.fonttype": 42,  # text that journals accept, and that stays editable
         "savefig.dpi": 150,
     }
     return mpl.rc_context(settings)
@@ -51,16 +58,38 @@ class ShownFigure(Figure):
     """A figure that a notebook shows whether or not pyplot is in use."""
 
     def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
+        _save(self, image := io.BytesIO(), "png", dpi=110)
         return image.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Write a figure. A name that no font covers shows as boxes in a PNG, without a warning for each letter."""
+def _save(figure: Figure, path: Path | io.BytesIO, kind: str, **options: Any) -> None:
+    """A name that no font covers shows as boxes, without a warning for each letter."""
     with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(path)
+        figure.savefig(path, format=kind, **options)
+
+
+def save_figure(figure: Figure | Axes, path: str | PathLike[str], *, dpi: int = 300, overwrite: bool = False) -> None:
+    """Write a figure, or the one that holds some axes, as PNG, SVG or PDF. In the last two, text stays text."""
+    if (kind := Path(path).suffix.lower().removeprefix(".")) not in FORMATS:
+        raise InputError(f"{path}: a figure's name ends in .png, .svg or .pdf.")
+    while not isinstance(figure, Figure):
+        figure = figure.figure  # type: ignore[assignment]
+    with replacing(path, overwrite) as partial:
+        _save(figure, partial, kind, dpi=dpi)
+
+
+def as_svg(figure: Figure) -> bytes:
+    """A figure as SVG."""
+    _save(figure, image := io.BytesIO(), "svg")
+    return image.getvalue()
+
+
+def save_in_all_formats(figure: Figure, path: Path) -> None:
+    """Write a figure under this name, with each suffix."""
+    for kind in FORMATS:
+        _save(figure, path.with_suffix(f".{kind}"), kind)
+        figure.set_layout_engine("none")  # keep the layout just found
 
 
 def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
@@ -73,3 +102,9 @@ def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, 
 def look(colour: int, dash: int = 0) -> dict[str, Any]:
     """The colour and dashes of a line. Past the last colour, dashes tell lines apart."""
     return {"color": COLOURS[colour % len(COLOURS)], "linestyle": DASHES[(dash + colour // len(COLOURS)) % len(DASHES)]}
+
+
+def group_look(groups: Mapping[str, Mapping[str, Any]], name: str, dash: int = 0) -> dict[str, Any]:
+    """The look of one of a design's `groups`, which is the same in every figure."""
+    colour = group_colours({key: group.get("colour") for key, group in groups.items()})[name]
+    return look(colour - 1, dash) if isinstance(colour, int) else look(0, dash) | {"color": colour}

@@ -1,5 +1,6 @@
 """The results of a sweep and of a lesion screen."""
 
+import html
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
+from expectancy.analysis.folders import figure_files
 from expectancy.analysis.plots import band, new_axes
-from expectancy.analysis.style import look, panels, save, styled
+from expectancy.analysis.result import MEASURES
+from expectancy.analysis.style import group_look, panels, save_in_all_formats, styled
 from expectancy.analysis.table import write_table
 from expectancy.core.errors import InputError, unknown
 
@@ -30,13 +35,22 @@ class Tabled(ABC):
         """Write the table and the figure straight into an empty folder."""
         write_table(self.table, folder / self.FILES[0])
         with styled():
-            save(self.figure(), folder / self.FILES[1])
+            save_in_all_formats(self.figure(), folder / self.FILES[1])
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        """A headline, and the rows to show under it."""
+        return "", self.table
 
     def __repr__(self) -> str:
-        return str(self.table.to_string(index=False, max_rows=30, float_format="{:.3f}".format))
+        headline, table = self._shown()
+        return f"{headline}\n" * bool(headline) + table.to_string(
+            index=False, max_rows=30, float_format="{:.3f}".format
+        )
 
     def _repr_html_(self) -> str:
-        return str(self.table.to_html(index=False, max_rows=30, border=0, float_format="{:.3f}".format))
+        headline, table = self._shown()
+        rows = table.to_html(index=False, max_rows=30, border=0, float_format="{:.3f}".format)
+        return f"<p><strong>{html.escape(headline)}</strong></p>{rows}"
 
 
 def _select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -52,9 +66,12 @@ def _select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
 class Sweep(Tabled):
     """`table` has a row per point, group and phase, with each measure's mean and 95% interval over subjects."""
 
-    FILES = ["sweep.csv", "sweep.png"]
+    FILES = ["sweep.csv", *figure_files("sweep")]
 
-    def __init__(self, table: pd.DataFrame, varied: list[str], measures: list[str], gridded: bool) -> None:
+    def __init__(
+        self, table: pd.DataFrame, varied: list[str], measures: list[str], gridded: bool, groups: dict[str, Any]
+    ) -> None:
+        self._groups = groups
         self.table, self.varied, self.measures, self.gridded = table, varied, measures, gridded
 
     def array(self, measure: str | None = None) -> xr.DataArray:
@@ -72,14 +89,14 @@ class Sweep(Tabled):
         table = _select(self.table.dropna(subset=measure), phase=phase)
         with styled():
             ax = new_axes(ax)
-            for colour, group in enumerate(self.table["group"].unique()):
-                own = table[table["group"] == group].sort_values(name)
+            for group in self._groups:
+                own, style = table[table["group"] == group].sort_values(name), group_look(self._groups, group)
                 if len(self.varied) > 1:
-                    ax.plot(own[name], own[measure], ".", label=group, color=look(colour)["color"])
+                    ax.plot(own[name], own[measure], ".", label=group, color=style["color"])
                 elif len(own):
                     summary = {"mean": own[measure], "low": own[f"{measure}_low"], "high": own[f"{measure}_high"]}
-                    band(ax, own[name], summary, group, **look(colour))
-            ax.set(xlabel=name, ylabel=measure, title=table["phase"].iloc[0])
+                    band(ax, own[name], summary, group, **style)
+            ax.set(xlabel=name, ylabel=MEASURES.get(measure, measure), title=table["phase"].iloc[0])
             ax.legend()
         return ax
 
@@ -93,17 +110,20 @@ class Sweep(Tabled):
         phase: str | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """A heat map of one group and phase over two names, averaged over any others. Sobol samples show as dots."""
+        """A heat map of one group and phase over two names, averaged over any others. Sobol samples show as dots.
+
+        All maps of a measure have one colour scale.
+        """
         x, y, measure = self._name(x, 0), self._name(y, 1), self._measure(measure)
         table = _select(self.table.dropna(subset=measure), group=group, phase=phase)
         with styled():
-            ax = new_axes(ax)
+            ax, scale = new_axes(ax), Normalize(self.table[measure].min(), self.table[measure].max())
             if self.gridded:
                 means = table.pivot_table(measure, y, x)
-                shown: Any = ax.pcolormesh(means.columns, means.index, means, shading="nearest")
+                shown: Any = ax.pcolormesh(means.columns, means.index, means, shading="nearest", norm=scale)
             else:
-                shown = ax.scatter(table[x], table[y], c=table[measure])
-            ax.figure.colorbar(shown, ax=ax, label=measure)
+                shown = ax.scatter(table[x], table[y], c=table[measure], norm=scale)
+            ax.figure.colorbar(shown, ax=ax, label=MEASURES.get(measure, measure))
             ax.set(xlabel=x, ylabel=y, title=f"{table['group'].iloc[0]}, {table['phase'].iloc[0]}")
         return ax
 
@@ -132,10 +152,25 @@ class Sweep(Tabled):
 class Screen(Tabled):
     """`table` has a row per lesion, group and phase: lesioned less sham, with Bonferroni's 95% intervals."""
 
-    FILES = ["screen.csv", "screen.png"]
+    FILES = ["screen.csv", *figure_files("screen")]
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
+
+    def select(
+        self,
+        group: str | None = None,
+        phase: str | None = None,
+        strength: float | None = None,
+        onset: str | None = None,
+    ) -> pd.DataFrame:
+        """The rows of one group, phase, strength and onset; by default the last of each."""
+        return _select(self.table, group=group, phase=phase, strength=strength, onset=onset)
+
+    def scale(self, measure: str) -> ScalarMappable:
+        """The colours of effects on a measure, which all plots of this screen share."""
+        reach = max(self.table["estimate"][self.table["measure"] == measure].abs().max(), 1e-9)
+        return ScalarMappable(Normalize(-reach, reach), "RdBu")
 
     def plot(
         self,
@@ -147,15 +182,15 @@ class Screen(Tabled):
         ax: Axes | None = None,
     ) -> Axes:
         """A heat map of pairs, with single lesions on the diagonal. A dot marks an interval clear of 0."""
-        table = _select(self.table, group=group, phase=phase, strength=strength, onset=onset)
+        table = self.select(group, phase, strength, onset)
         sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
         rows = table["second_site"].where(table["second_site"] != "", table["site"]).map(sites.index).to_numpy(int)
         columns = table["site"].map(sites.index).to_numpy(int) * paired
         effects = np.full((len(sites), len(sites) if paired else 1), np.nan)
         effects[rows, columns], clear = table["estimate"], ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
         with styled():
-            ax, reach = new_axes(ax), max(table["estimate"].abs().max(), 1e-9)
-            shown = ax.imshow(effects, "RdBu", vmin=-reach, vmax=reach, aspect="auto")
+            ax, scale = new_axes(ax), self.scale(table["measure"].iloc[0])
+            shown = ax.imshow(effects, scale.cmap, scale.norm, aspect="auto")
             ax.plot(columns[clear], rows[clear], ".", color="black", markersize=3)
             ax.set_yticks(range(len(sites)), sites, fontsize=7)
             ax.set_xticks(range(len(sites) * paired), sites * paired, fontsize=7, rotation=90)
@@ -172,7 +207,6 @@ class Screen(Tabled):
             self.plot(**case, ax=ax)
         return figure
 
-    def __repr__(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         largest = self.table.sort_values("estimate", key=abs, ascending=False, kind="stable")[:15]
-        shown = largest.loc[:, :"high"].to_string(index=False, float_format="{:.3f}".format)
-        return f"The largest of {len(self.table):,} effects\n{shown}"
+        return f"The largest of {len(self.table):,} effects", largest.loc[:, :"high"]

@@ -5,6 +5,7 @@ from pydantic import Field
 from expectancy.circuits import parts
 from expectancy.circuits.aff_atp import traces
 from expectancy.circuits.base import Circuit, Parameters
+from expectancy.circuits.references import SUTTON_BARTO
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
 
@@ -26,6 +27,7 @@ class ActorCritic(Circuit):
 
     name = "actor-critic"
     parameters = ActorCriticParameters
+    references = (SUTTON_BARTO,)
     senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True)
     routes = ("softmax", "forced")
     free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}

@@ -9,6 +9,7 @@ from expectancy.circuits import likelihoods, parts
 from expectancy.circuits.aff_atp import action, prospective, retrospective, traces
 from expectancy.circuits.aff_atp.parameters import ActorParameters
 from expectancy.circuits.base import Circuit
+from expectancy.circuits.references import LOWE_BILLING, TRAPOLD
 from expectancy.core.blueprint import largest
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
@@ -26,6 +27,7 @@ class ATP(Circuit):
 
     name = "atp"
     parameters = ATPParameters
+    references = (LOWE_BILLING, TRAPOLD)
     senses = Senses(magnitudes=(0, 1), kinds=True, devaluation=True, retention=True, intensity=True)
     routes = action.ROUTES
     free = {"beta_critic": (0, 1)} | action.FREE

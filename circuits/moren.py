@@ -4,6 +4,7 @@ from pydantic import Field
 
 from expectancy.circuits import parts
 from expectancy.circuits.base import Circuit, Parameters
+from expectancy.circuits.references import MOREN
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
 
@@ -20,6 +21,7 @@ class Moren(Circuit):
 
     name = "moren"
     parameters = MorenParameters
+    references = (MOREN,)
     senses = Senses(magnitudes=(0, float("inf")), intensity=True, contexts=True, delay=False, responses=False)
 
     def build(self, net: Anatomy) -> None:

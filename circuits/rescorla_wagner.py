@@ -4,6 +4,7 @@ from pydantic import Field
 
 from expectancy.circuits import parts
 from expectancy.circuits.base import Circuit, Parameters
+from expectancy.circuits.references import RESCORLA_WAGNER
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
 
@@ -21,6 +22,7 @@ class RescorlaWagner(Circuit):
 
     name = "rescorla-wagner"
     parameters = RescorlaWagnerParameters
+    references = (RESCORLA_WAGNER,)
     senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True, delay=False)
     routes = ("softmax", "forced")
     free = {"learning_rate": (0, 1), "inverse_temperature": (0, 30)}

@@ -52,6 +52,7 @@ class Blueprint:
         self.parts: dict[str, Part] = {}
         self.dims: dict[str, tuple[str, ...]] = {}
         self.variables: dict[str, Variable] = {}
+        self.pooled: dict[str, str] = {}  # the target of each `pool`, by its source
         self.tasks: list[Task] = []
         self.tables: dict[str, str] = {}
 
@@ -86,6 +87,7 @@ class Blueprint:
 
     def pool(self, name: str, source: str, target: str) -> str:
         """Connect each unit of `source` to its own unit of `target`. The source has an extra first axis."""
+        self.pooled[source] = target
         i = range(self.parts[source].size)
         j = [unit % self.parts[target].size for unit in i]
         self._add(
@@ -204,6 +206,16 @@ class Blueprint:
         tick = self._tick if self.ticks > 1 else None
         self.tasks.append(Task(kind=kind, owner=owner, name=name, only_on=events, tick=tick, **fields))
 
+    def code(self, task: Task) -> str:
+        """The statements that a task runs, with their comments."""
+        part = self.parts[task.owner]
+        if task.kind == "pathway" and isinstance(part, Synapses):
+            return part.pathways[task.name].code
+        if task.kind == "summed":
+            line = next(line for line in part.model.splitlines() if re.match(rf"{task.name}\s*=", line))
+            return line.replace(" : 1 (summed)", "").removesuffix("  #")
+        return task.code
+
     # Names to use in code
 
     def link(self, owner: str, name: str, source: str, variable: str, index: list[int] | str | None = None) -> str:
@@ -275,6 +287,11 @@ class Blueprint:
         if len(dims) == 1 and (members := WIRING.get(dims[0], ())).count(dim) == 1:
             return np.array([link[members.index(dim)] for link in self.axes[dims[0]]])
         return None
+
+
+def statements(code: str) -> str:
+    """`code` without comments or indentation. Brian2 cannot parse a line that is only a comment."""
+    return "\n".join(line.partition("#")[0].strip() for line in code.splitlines())
 
 
 def largest(terms: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """The errors that `expectancy` raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -28,3 +29,13 @@ def unknown(place: str, what: str, name: object, known: Iterable[object]) -> Inp
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     choices = f" Known: {', '.join(names[:40])}{', ...' * (len(names) > 40)}." if names else " There are none."
     return InputError(f"{place}: unknown {what} {name!r}.{hint}{choices}")
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import within the `with` block into an error that says how to install the extra."""
+    try:
+        yield
+    except ImportError as error:
+        command = f'pip install ".[{extra}]"'
+        raise InputError(f"{purpose} needs {error.name}. In a clone of expectancy, run: {command}") from None

@@ -25,6 +25,7 @@ class Site:
     cuts: str
     dims: tuple[str, ...] = ()
     columns: dict[str, slice] = field(default_factory=dict)
+    variables: list[str] = field(default_factory=list)  # the activity that it changes, or the weights that it erases
 
     @property
     def effects(self) -> list[str]:
@@ -79,6 +80,7 @@ class Anatomy(Blueprint):
     ) -> None:
         """Let lesions change `variable` at this point of the step, before any later code reads it."""
         gain, added = self.unit_site(name, self.variables[variable].dims, cuts)
+        self.sites[name].variables.append(variable)
         code = f"{variable} = clip({gain} * {variable} + {added}, {bounds[0]}, {bounds[1]})"
         self.run(self.variables[variable].owner, code, switch=name, **idle)
 
@@ -92,6 +94,7 @@ class Anatomy(Blueprint):
         # A row holds all erasures so far: the number of full ones, and the product of what the partial ones kept.
         wipes, kept = self.columns(0), self.columns(1)
         self.sites[name].columns |= {"wipes": wipes, "kept": kept}
+        self.sites[name].variables.append(variable)
         now, before = "settings(setting + {})".format, "settings(setting_before + {})".format
         spared = f"int({now(wipes.start)} == {before(wipes.start)}) * ({now(kept.start)} / {before(kept.start)})"
         self.run(self.variables[variable].owner, f"{variable} *= {spared}", only_on=self.CHANGED, switch=name)

@@ -60,6 +60,11 @@ class Assembly:
         return 8 if self.net.shape.layouts else self.circuit.tile
 
 
+def names_circuit(what: object) -> bool:
+    """Whether something that could also be a design is a circuit's name or class."""
+    return isinstance(what, type) or (isinstance(what, str) and what.partition(":")[0] in CIRCUITS)
+
+
 def find_circuit(circuit: str | type[Circuit]) -> Circuit:
     """A circuit by its name, or from its class."""
     if isinstance(circuit, type) and issubclass(circuit, Circuit):

@@ -190,6 +190,22 @@ def describe(
     print(expectancy.describe(what, toml=toml))
 
 
+@app.command()
+def diagram(
+    what: Annotated[str, typer.Argument(metavar="NAME", help="A circuit, a design file or a bundled design.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A PNG, SVG or PDF file.")] = Path("diagram.svg"),
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Whose lesions. [default: the last]")] = None,
+    phase: Annotated[str | None, typer.Option(metavar="NAME", help="Of the trial. [default: the last]")] = None,
+    trial: Annotated[int | None, typer.Option(metavar="N", help="Show activity and weights in this trial.")] = None,
+    step: Annotated[int | None, typer.Option(metavar="N", help="[default: that of the choice]")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+) -> None:
+    """Draw a circuit, with a group's lesions and activity."""
+    figure = expectancy.diagram(what, group=group, phase=phase, trial=trial, step=step)
+    expectancy.save_figure(figure, out, overwrite=overwrite)
+    print(f"Wrote {out}")
+
+
 def _report(result: object, out: Path) -> None:
     print(f"{result}\n\nWrote {out / 'report.html'} and {out / 'result.nc'}")
 

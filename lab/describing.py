@@ -6,23 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from expectancy.assembly import assemble, find_circuit
+from expectancy.assembly import assemble, find_circuit, names_circuit
 from expectancy.circuits import CIRCUITS, Circuit
-from expectancy.core.blueprint import DECLARATION
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
-from expectancy.core.spec import Synapses
+from expectancy.core.text import Text
 from expectancy.protocols.design import MAZE_KEYS
 from expectancy.protocols.files import Source, bundled, design_file, load_design
 from expectancy.protocols.trials import TrialType
 from expectancy.running import prepare
-
-
-class Text(str):
-    """A string that a notebook shows as it would be printed."""
-
-    def __repr__(self) -> str:
-        return str(self)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -64,9 +56,9 @@ def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
             raise InputError("describe: only a design file or a bundled design has TOML.")
         load_design(what)
         return Text(design_file(what).read_text("utf-8-sig").rstrip())
-    if isinstance(what, type) or (isinstance(what, str) and what.partition(":")[0] in CIRCUITS):
-        return Text(_circuit(find_circuit(what)))
-    return Text(_design(what))
+    if names_circuit(what):
+        return Text(_circuit(find_circuit(what)))  # type: ignore[arg-type]
+    return Text(_design(what))  # type: ignore[arg-type]
 
 
 def _circuit(circuit: Circuit) -> str:
@@ -85,16 +77,10 @@ def _circuit(circuit: Circuit) -> str:
     variables = [(name, ", ".join(own.dims), own.moment, own.meaning) for name, own in assembly.recordable.items()]
     equations = []
     for task in assembly.tasks:
-        part = net.parts[task.owner]
-        code = task.code
-        if task.kind == "pathway" and isinstance(part, Synapses):
-            code = part.pathways[task.name].code
-        elif task.kind == "summed":
-            code = next(
-                line for line in part.model.splitlines() if line.startswith(task.name) and not DECLARATION.match(line)
-            )
+        code = net.code(task)
         if code and not task.switch:
-            equations.append(f"  {task.owner}\n{textwrap.indent(textwrap.dedent(code).strip(), '    ')}")
+            heading = task.owner + ", summed" * (task.kind == "summed")
+            equations.append(f"  {heading}\n{textwrap.indent(textwrap.dedent(code).strip(), '    ')}")
     return "\n\n".join(
         [
             f"{circuit.name}: {circuit.__doc__}",

@@ -1,7 +1,6 @@
 """Checked designs, cut into tiles for the engine, and their results put together again."""
 
 import functools
-import json
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -103,12 +102,14 @@ class Experiment:
         longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
         size = engine.tile_size(self.assembly.spec, self.subjects, longest, self.assembly.tile)
         engine.run(self.assembly.spec, size, list(self.tiles(size)))
+        circuit = self.assembly.circuit
+        about = {"circuit": (circuit.__doc__ or "").strip().partition("\n")[0], "references": list(circuit.references)}
         return [
             Result(
                 study.logbook.dataset(study.settings),
                 {(recording.probe.variable, recording.per): recording.array() for recording in study.recordings},
-                design=json.loads(study.design.model_dump_json(by_alias=True, exclude_none=True)),
-                provenance=_provenance() | {"target": engine.target},
+                design=study.design.plain(),
+                provenance=_provenance() | {"target": engine.target} | about,
             )
             for study in self.studies
         ]

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from expectancy import __version__
 from expectancy.analysis.folders import check_place, publishing, replacing
-from expectancy.core.errors import InputError
+from expectancy.core.errors import InputError, needing_extra
 from expectancy.engine.runner import Engine, progress_bar
 
 Arrays = dict[str, NDArray[Any]]
@@ -76,14 +76,10 @@ class Job:
             return stack.enter_context(ThreadPoolExecutor(self.engine.jobs)).submit, 3 * self.engine.jobs
         client = self.scheduler
         if isinstance(client, str):
-            try:
+            with needing_extra("dask", "scheduler"):
                 from distributed import Client
-
+            try:
                 client = stack.enter_context(Client(client, set_as_default=False))
-            except ImportError:
-                raise InputError(
-                    'scheduler: it needs Dask. In the folder of expectancy, run: pip install ".[dask]"'
-                ) from None
             except (OSError, ValueError) as error:
                 raise InputError(f"scheduler: cannot reach {client}: {error}") from None
         return lambda work, *piece: client.submit(
@@ -91,10 +87,12 @@ class Job:
         ), DASK_WINDOW
 
     def _kept(self, number: int) -> Arrays | None:
+        if not self.checkpoints:
+            return None
         try:
-            with np.load(self.checkpoints / f"{number}.npz", allow_pickle=False) as file:  # type: ignore[operator]
+            with np.load(self.checkpoints / f"{number}.npz", allow_pickle=False) as file:
                 return dict(file)
-        except (TypeError, OSError, ValueError, EOFError, zipfile.BadZipFile):  # none, or damaged: it is done again
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # none, or damaged: it is done again
             return None
 
     def _keep(self, number: int, arrays: Arrays) -> None:

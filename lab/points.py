@@ -40,7 +40,7 @@ class Points:
     ) -> None:
         study = Study(design.replace(record=[], checks=[]), circuit)
         self.circuit, self.design = circuit, study.design
-        self.plain: Plain = study.design.model_dump(by_alias=True, exclude_none=True)
+        self.plain: Plain = study.design.plain()
         self.cells = [(group, phase) for group, own in self.design.groups.items() for phase in own.phases]
         kinds = [kind for cohort in study.cohorts for kind in cohort.types]
         usual = ["correct"] * any(kind.offered for kind in kinds) + ["cr"] * any(not kind.maze for kind in kinds)

@@ -66,7 +66,7 @@ def sweep(
     table = pd.DataFrame(np.repeat(values, len(points.cells), axis=0), columns=list(axes)).join(cells)
     table.insert(0, "point", np.repeat(np.arange(1, len(values) + 1), len(points.cells)))
     table = table.assign(n=table["group"].map(points.sizes)).join(pd.DataFrame(np.concatenate(rows), columns=columns))
-    result = Sweep(table, list(axes), list(points.scoring.measures), gridded=sobol is None)
+    result = Sweep(table, list(axes), list(points.scoring.measures), sobol is None, points.plain["groups"])
     job.publish(result.write_files)
     return result
 

@@ -19,12 +19,14 @@ from pydantic import (
     model_validator,
 )
 
+from expectancy.core import notation
+from expectancy.core.colours import group_colours
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
-from expectancy.protocols import notation
+from expectancy.core.synopsis import design_table
 from expectancy.protocols.checks import Check
-from expectancy.protocols.fields import Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
+from expectancy.protocols.fields import Colour, Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
 from expectancy.protocols.innate import Innate
 from expectancy.protocols.mazes import AnyMaze, Change
 
@@ -321,6 +323,7 @@ class Group(Conditions):
     innate: Innate | None = None  # in place of the design's
     lesions: Annotated[list[Lesion], Listed] = []
     counterbalance: list[Annotated[list[Name], Field(min_length=2)]] = []
+    colour: Colour | None = None  # in every figure; by default the first of the palette that no group has
 
     @field_validator("factors")
     @classmethod
@@ -392,6 +395,58 @@ class Design(Conditions):
         """A copy with some fields changed, and checked anew."""
         return Design(**dict(self) | fields)
 
+    def with_parameters(self, **values: float | Spread | Mapping[str, float]) -> "Design":
+        """A copy with these parameters of its circuit changed. A group's or a phase's own values still win."""
+        return self.replace(circuit=dict(self.circuit) | values)
+
+    def with_lesions(self, lesions: Mapping[str, Any], *, like: str | None = None) -> "Design":
+        """A copy with a new group for each entry of `lesions`: its name, and a site, a `Lesion` or a list of them.
+
+        Each is the group `like` with those lesions added, on the same random draws. `like` is its paired sham, and by
+        default the one group that has no lesion.
+        """
+        groups = self.resolved().groups
+        intact = [name for name, group in groups.items() if not group.lesions] or list(groups)
+        if like is None and len(intact) > 1:
+            raise InputError(f"with_lesions: say which group is the sham, with `like`: {', '.join(intact)}.")
+        if (like := intact[0] if like is None else like) not in groups:
+            raise unknown("with_lesions", "group", like, groups)
+        if not isinstance(lesions, Mapping):
+            raise InputError('with_lesions: name each new group, as in {"no XOR": "xor"}.')
+        if taken := lesions.keys() & groups.keys():
+            raise InputError(f"with_lesions: there is already a group {min(taken)!r}.")
+        sham = dict(groups[like]) | {"factors": {}, "colour": None}  # with its factors, it would pass for the sham
+        added = {
+            name: sham | {"lesions": sham["lesions"] + [{"site": k} if isinstance(k, str) else k for k in listed(own)]}
+            for name, own in lesions.items()
+        }
+        return self.replace(groups=self.groups | added)
+
+    def only(self, *groups: str) -> "Design":
+        """A copy with just these groups, in the colours that they had. Checks that need other groups go too."""
+        known = self.resolved().groups
+        for name in groups:
+            if name not in known:
+                raise unknown("only", "group", name, known)
+        colours = group_colours({name: group.colour for name, group in known.items()})
+        kept = {name: dict(known[name]) | {"colour": colours[name]} for name in groups}
+        phases = {phase for name in groups for phase in known[name].phases}
+        records = [
+            dict(record) | {"groups": theirs, "phases": during}
+            for record in self.record
+            if (theirs := record.groups and [name for name in record.groups if name in kept]) != []
+            and (during := record.phases and [name for name in record.phases if name in phases]) != []
+        ]
+        checks = [check for check in self.checks if {check.higher.group, check.lower.group} <= kept.keys()]
+        return self.replace(groups=kept, record=records, checks=checks)
+
+    def _repr_html_(self) -> str:
+        return design_table(self.resolved().plain())
+
+    def plain(self) -> dict[str, Any]:
+        """The design as a dictionary shaped like its file."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
     def resolved(self) -> "Design":
         """The same design with every `like` spelled out, and each group's size and stream filled in."""
         groups = {name: self._inherit(name, ()) for name in self.groups}
@@ -413,4 +468,4 @@ class Design(Conditions):
         parent = self._inherit(group.like, (*heirs, name))
         own = {key: getattr(group, key) for key in group.model_fields_set}
         merged = {key: getattr(parent, key) | value for key, value in own.items() if isinstance(value, dict)}
-        return parent.model_copy(update=own | merged | {"like": None})
+        return parent.model_copy(update=own | merged | {"like": None, "colour": group.colour})

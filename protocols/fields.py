@@ -1,13 +1,14 @@
 """The kinds of value that the keys of a design take."""
 
+import re
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from expectancy.core import notation
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Number, Whole
-from expectancy.protocols import notation
 
 
 def _label(text: str) -> str:
@@ -22,6 +23,12 @@ def _name(text: str) -> str:
     return text
 
 
+def _colour(value: Any) -> int | str:
+    if not ((type(value) is int and value >= 1) or re.fullmatch("#[0-9a-fA-F]{6}", str(value))):
+        raise ValueError(f"{value!r:.60} is no colour. Give its number in the palette, from 1, or one like '#0072B2'")
+    return value
+
+
 def listed(value: Any) -> Any:
     """A lone value stands for a list of one."""
     if isinstance(value, np.ndarray | range | tuple):
@@ -33,6 +40,7 @@ Listed = BeforeValidator(listed)
 Label = Annotated[str, AfterValidator(_label)]
 Name = Annotated[Label, AfterValidator(_name)]  # a label that the one-line form can spell
 Names = Annotated[list[Name], Listed]
+Colour = Annotated[int | str, BeforeValidator(_colour)]
 Count = Annotated[Whole, Field(ge=1)]
 Step = Annotated[Whole, Field(ge=1, le=LIMITS["steps per trial"])]
 Fraction = Annotated[Number, Field(ge=0, le=1)]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import expectancy as ex
 from expectancy.circuits import Circuit, Parameters
+from expectancy.core import notation
 from expectancy.core.ports import Senses
-from expectancy.protocols import notation
 from expectancy.protocols.plan import plan
 from expectancy.protocols.schedule import schedule
 

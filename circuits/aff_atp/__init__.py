@@ -10,6 +10,7 @@ from expectancy.circuits import likelihoods
 from expectancy.circuits.aff_atp import action, classifier, comparator, critic, prospective, retrospective, traces
 from expectancy.circuits.aff_atp.parameters import AffATPParameters
 from expectancy.circuits.base import Circuit
+from expectancy.circuits.references import LOWE_BILLING
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
 
@@ -19,6 +20,7 @@ class AffATP(Circuit):
 
     name = "aff-atp"
     parameters = AffATPParameters
+    references = (LOWE_BILLING,)
     senses = Senses(magnitudes=(0, 1), retention=True, intensity=True)
     routes = action.ROUTES
     step = 0.03

@@ -11,6 +11,7 @@ import math
 from expectancy.circuits.base import Circuit
 from expectancy.circuits.five_factor import actions, anticipation, propagation, reflexes, signs
 from expectancy.circuits.five_factor.parameters import FiveFactorParameters
+from expectancy.circuits.references import WITKOWSKI
 from expectancy.core.ports import Senses
 from expectancy.core.sites import Anatomy
 
@@ -20,6 +21,7 @@ class FiveFactor(Circuit):
 
     name = "five-factor"
     parameters = FiveFactorParameters
+    references = (WITKOWSKI,)
     senses = Senses(magnitudes=(-math.inf, math.inf), kinds=True, devaluation=True, signs=True)
     routes = actions.ROUTES
     step = 0.1

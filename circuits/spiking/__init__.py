@@ -5,6 +5,7 @@ Equation numbers are the paper's, as in the rate circuit. docs/spiking.md lists 
 
 from expectancy.circuits.aff_atp import AffATP
 from expectancy.circuits.base import Circuit
+from expectancy.circuits.references import LOWE_BILLING
 from expectancy.circuits.spiking import actors, affect, critic, senses
 from expectancy.circuits.spiking.parameters import RealisticParameters, SpikingParameters
 from expectancy.circuits.spiking.tissue import Tissue
@@ -16,6 +17,7 @@ class SpikingAffATP(Circuit):
 
     name = "aff-atp-spiking"
     parameters = SpikingParameters
+    references = (LOWE_BILLING,)
     senses = AffATP.senses
     routes = AffATP.routes
     step, ticks = 0.03, 30

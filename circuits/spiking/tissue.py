@@ -147,6 +147,7 @@ class Tissue:
         net = self.net
         gain, added = net.unit_site(p.name, p.per, f"the neurons that code {p.codes}: {p.meaning}")
         net.run(pools, f"gain = {gain}; added = {added}", switch=p.name)
+        net.sites[p.name].variables.append(p.codes)
         alive, wired = net.columns(1), net.columns(1)
         net.sites[p.name].columns |= {"alive": alive, "wired": wired}
 

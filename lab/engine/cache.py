@@ -29,7 +29,8 @@ def cache_folder() -> Path:
 
 def find_compiler() -> list[str] | None:
     """The command of a working C++ compiler: `CXX` if that is set, else g++, c++ or clang++."""
-    commands = [shlex.split(os.environ["CXX"])] if os.environ.get("CXX") else [["g++"], ["c++"], ["clang++"]]
+    given = shlex.split(os.environ.get("CXX", "").replace(os.sep, "/"))  # shlex would eat a Windows path's backslashes
+    commands = [given] if given else [["g++"], ["c++"], ["clang++"]]
     found = [[path, *flags] for name, *flags in commands if (path := shutil.which(name))]
     tuned = ([*command, *tuning] for command in found for tuning in (["-march=native"], []))
     return next((command for command in tuned if _compiler_version(*command)), None)

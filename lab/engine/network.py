@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core import streams
+from expectancy.core.blueprint import statements
 from expectancy.core.spec import Link, Part, Spec, Task
 from expectancy.engine.tile import output_name
 from expectancy.engine.vectorised import Vectorised
@@ -79,7 +80,7 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target:
     for links in spec.synapses:
         code = {
             f"on_{side}": {
-                name: _statements(pathway.code) for name, pathway in links.pathways.items() if pathway.side == side
+                name: statements(pathway.code) for name, pathway in links.pathways.items() if pathway.side == side
             }
             for side in ("pre", "post")
         }
@@ -148,13 +149,8 @@ def _link(
     part.variables.add_reference(link.name, owner, link.variable, index=index)
 
 
-def _statements(code: str) -> str:
-    """`code` without comments or indentation. Brian2 cannot parse a line that is only a comment."""
-    return "\n".join(line.partition("#")[0].strip() for line in code.splitlines())
-
-
 def _doer(task: Task, owner: Any) -> Any:
-    code = _statements(task.code)
+    code = statements(task.code)
     match task.kind:
         case "run_regularly":
             return owner.run_regularly(code, name=task.name)

@@ -78,7 +78,7 @@ class Engine:
                 program = cache.binary(
                     spec, subjects, self.compiler, processes, lambda: bar.set_description("compiling")
                 )
-                bar.set_description("simulating")
+                bar.set_description("simulating", refresh=False)
             try:
                 left = {pool.submit(_run_tile, spec, subjects, work, program, processes, advance) for work in works}
                 while left:  # wakes now and then, since an endless wait is not always broken by Ctrl+C
@@ -89,13 +89,15 @@ class Engine:
                 pool.shutdown(wait=False, cancel_futures=True)
 
 
-def progress_bar(total: int, shown: bool | None, unit: str) -> Any:
-    """A bar that, unless `shown` says, appears in terminals and notebooks."""
+def progress_bar(total: int, asked: bool | None, unit: str) -> Any:
+    """A bar that, unless `asked` says, appears in terminals and notebooks."""
     with warnings.catch_warnings(action="ignore"):  # in a notebook without ipywidgets, a text bar will do
         from tqdm.auto import tqdm
-    shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
+    shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if asked is None else asked
+    hidden: dict[str, Any] = {} if shown else {"disable": True}  # if it is not given, TQDM_DISABLE can hide the bar
+    delay = 1 if asked is None else 0  # seconds; a short run leaves nothing in a notebook
     return tqdm(
-        total=total, desc="simulating", unit=f" {unit}", unit_scale=total > 9999, leave=False, disable=not shown
+        total=total, desc="simulating", unit=f" {unit}", unit_scale=total > 9999, leave=False, delay=delay, **hidden
     )
 
 

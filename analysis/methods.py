@@ -1,0 +1,47 @@
+"""A methods paragraph for a paper, from what a result has stored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from expectancy.core import synopsis
+
+BRIAN = (
+    "Stimberg, M., Brette, R. & Goodman, D. F. M. (2019). Brian 2, an intuitive and efficient neural simulator. "
+    "eLife, 8, e47314. doi:10.7554/eLife.47314"
+)
+
+
+def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
+    """The circuit and its parameters, the groups and their treatments, the software and the statistics."""
+    versions, groups, about = provenance["versions"], design["groups"], provenance.get("circuit", "").rstrip(".")
+    sizes = {group["subjects"] for group in groups.values()}
+    counted = f"{min(sizes)}" + f" to {max(sizes)}" * (len(sizes) > 1)
+    sentences = [
+        f"We simulated {len(groups)} group{'s' * (len(groups) > 1)} of {counted} subjects on the circuit "
+        f"{design['circuit']['name']}{f' ({about})' * bool(about)}, with seed {design['seed']}",
+        f"Its parameters were {synopsis.settings(design['circuit'], ['name']) or 'none'}",
+    ]
+    streams: dict[str, list[str]] = {}
+    for name, group in groups.items():
+        streams.setdefault(group["stream"], []).append(f'"{name}"')
+        changes = [synopsis.settings(group["parameters"]), *map(synopsis.lesion, group["lesions"])]
+        changes += [
+            f"{synopsis.settings(phase['parameters'])} in {key}"
+            for key, phase in group["phases"].items()
+            if phase["parameters"]
+        ]
+        if any(changes):
+            sentences.append(f'Group "{name}" had this treatment: {"; ".join(filter(None, changes))}')
+    for names in (names for names in streams.values() if len(names) > 1):
+        sentences.append(f"Groups {', '.join(names[:-1])} and {names[-1]} shared their random draws, and are paired")
+    sentences += [
+        f"Simulations ran in expectancy {versions['expectancy']} on Brian 2 (version {versions['brian2']}; Stimberg "
+        f"et al., 2019), with Python {versions['python']} and NumPy {versions['numpy']}",
+        "The subject is the unit of analysis, and intervals are 95%, without correction for multiple comparisons",
+    ]
+    return ". ".join(sentences) + "."
+
+
+def references(provenance: Mapping[str, Any]) -> list[str]:
+    """The circuit's sources, and the simulator's."""
+    return [*provenance.get("references", []), BRIAN]

@@ -1,0 +1,85 @@
+"""A design at a glance, as a paper tabulates it: a row per group, and a column per phase."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any
+
+from expectancy.core import notation
+
+MOST_LINES = 8  # of trial types in one cell
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"({settings(value)})"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_text, value)) + "]"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def settings(values: Mapping[str, Any], but: Iterable[str] = ()) -> str:
+    """`key = value`, for all that are set."""
+    shown = {key: value for key, value in values.items() if key not in but and value not in ([], {})}
+    return ", ".join(f"{key} = {_text(value)}" for key, value in shown.items())
+
+
+def lesion(fields: Mapping[str, Any]) -> str:
+    """A lesion in a few words."""
+    words = [f"{fields['effect']} {fields['site']}"] + [f"by {fields['strength']:g}"] * (fields["strength"] != 1)
+    for end in ("from", "until"):
+        if point := fields.get(end):
+            words.append(f"{end} {point['phase']}" + f" trial {point['trial']}" * (point["trial"] > 1))
+    rest = settings(fields, ("site", "effect", "strength", "from", "until"))
+    return " ".join(words) + f", {rest}" * bool(rest)
+
+
+def _phase(phase: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for trial in phase["trials"][:MOST_LINES]:
+        written = notation.write(trial["stimuli"], trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
+        own = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
+        lines.append(f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {own}")
+    if (more := len(phase["trials"]) - MOST_LINES) > 0:
+        lines.append(f"and {more} more trial types")
+    usual = [key for key, default in (("order", "shuffled"), ("sessions", 1)) if phase[key] == default]
+    return [*lines, settings(phase, ["trials", *usual])]
+
+
+def design_table(design: Mapping[str, Any]) -> str:
+    """HTML for a design as results store it, with all its text escaped."""
+
+    def row(tag: str, cells: Iterable[list[str]]) -> str:
+        texts = ("<br>".join(escape(line) for line in lines if line) for lines in cells)
+        return "<tr>" + "".join(f'<{tag} style="text-align: left">{text}</{tag}>' for text in texts) + "</tr>"
+
+    groups = design["groups"]
+    phases = list(dict.fromkeys(phase for group in groups.values() for phase in group["phases"]))
+    rows = [row("th", [[name] for name in ("group", "n", *phases, "treatment")])]
+    streams: dict[str, str] = {}
+    for name, group in groups.items():
+        notes = [*map(lesion, group["lesions"]), settings(group, ("phases", "lesions", "subjects", "stream", "colour"))]
+        if (first := streams.setdefault(group["stream"], name)) != name:
+            notes.append(f"paired with {first}")
+        own = [_phase(group["phases"][phase]) if phase in group["phases"] else [] for phase in phases]
+        if list(group["phases"]) != [phase for phase in phases if phase in group["phases"]]:
+            notes.append(f"in the order {', '.join(group['phases'])}")
+        rows.append(row("td", [[name], [str(group["subjects"])], *own, notes]))
+    outcomes = "; ".join(
+        f"{name}: "
+        + settings(own, ["magnitude"] * ("mix" in own) + [key for key in ("omission", "delay") if not own[key]])
+        for name, own in design["outcomes"].items()
+    )
+    hidden = (
+        "title",
+        "description",
+        "source",
+        "subjects",
+        "circuit",
+        "outcomes",
+        "mazes",
+        "groups",
+        "record",
+        "checks",
+    )
+    lines = [f"Outcomes: {outcomes}." * bool(outcomes), f"{design['circuit']['name']}, {settings(design, hidden)}."]
+    return f"<table>{''.join(rows)}</table><p>{'<br>'.join(escape(line) for line in lines if line)}</p>"

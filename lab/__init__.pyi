@@ -1,0 +1,102 @@
+from .analysis.fits import Fit
+from .analysis.grid import Grid
+from .analysis.link_graph import links, plot_links
+from .analysis.loading import load
+from .analysis.maze_plots import animate_trial, plot_maze
+from .analysis.measures import first_trial, learning_curve, routes, savings, scores, trials_to_criterion
+from .analysis.plots import plot_check, plot_curves, plot_effects, plot_power, plot_routes, plot_trace
+from .analysis.replication import Replication
+from .analysis.result import Result
+from .analysis.spikes import plot_psth, plot_raster, spikes, to_neo
+from .analysis.statistics import contrast, interaction, summarise
+from .analysis.style import save_figure
+from .analysis.sweeps import Screen, Sweep
+from .circuits.base import Circuit, Parameters
+from .core.errors import EngineError, ExpectancyError, InputError, OutOfScope
+from .core.ports import Senses
+from .describing import describe, list_designs
+from .diagrams import diagram
+from .exploring import explore
+from .fitting import fit
+from .powering import power
+from .protocols.checks import Check
+from .protocols.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
+from .protocols.files import load_design
+from .protocols.innate import Innate
+from .protocols.mazes import Maze
+from .recovering import fit_curves, recover
+from .replicating import replicate
+from .running import network, run
+from .screening import screen
+from .surveying import phenomena
+from .sweeping import sweep
+
+__version__: str
+__all__ = [
+    "Check",
+    "Circuit",
+    "Criterion",
+    "Cue",
+    "Design",
+    "EngineError",
+    "ExpectancyError",
+    "Fit",
+    "Grid",
+    "Group",
+    "Innate",
+    "InputError",
+    "Lesion",
+    "Maze",
+    "OutOfScope",
+    "Outcome",
+    "Parameters",
+    "Phase",
+    "Record",
+    "Replication",
+    "Result",
+    "Screen",
+    "Senses",
+    "Spread",
+    "Sweep",
+    "Trial",
+    "animate_trial",
+    "contrast",
+    "describe",
+    "diagram",
+    "explore",
+    "first_trial",
+    "fit",
+    "fit_curves",
+    "interaction",
+    "learning_curve",
+    "links",
+    "list_designs",
+    "load",
+    "load_design",
+    "network",
+    "phenomena",
+    "plot_check",
+    "plot_curves",
+    "plot_effects",
+    "plot_links",
+    "plot_maze",
+    "plot_power",
+    "plot_psth",
+    "plot_raster",
+    "plot_routes",
+    "plot_trace",
+    "power",
+    "recover",
+    "replicate",
+    "routes",
+    "run",
+    "save_figure",
+    "savings",
+    "scores",
+    "screen",
+    "spikes",
+    "summarise",
+    "sweep",
+    "to_neo",
+    "trials_to_criterion",
+]
