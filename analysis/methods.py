@@ -18,20 +18,18 @@ def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
     counted = f"{min(sizes)}" + f" to {max(sizes)}" * (len(sizes) > 1)
     sentences = [
         f"We simulated {len(groups)} group{'s' * (len(groups) > 1)} of {counted} subjects on the circuit "
-        f"{design['circuit']['name']}{f' ({about})' * bool(about)}, with seed {design['seed']}",
+        f"{design['circuit']['name']}{f' [{about}]' * bool(about)}",
         f"Its parameters were {synopsis.settings(design['circuit'], ['name']) or 'none'}",
+        *synopsis.shared(design),
     ]
     streams: dict[str, list[str]] = {}
     for name, group in groups.items():
         streams.setdefault(group["stream"], []).append(f'"{name}"')
-        changes = [synopsis.settings(group["parameters"]), *map(synopsis.lesion, group["lesions"])]
-        changes += [
-            f"{synopsis.settings(phase['parameters'])} in {key}"
-            for key, phase in group["phases"].items()
-            if phase["parameters"]
-        ]
-        if any(changes):
-            sentences.append(f'Group "{name}" had this treatment: {"; ".join(filter(None, changes))}')
+        twin = next(other for other in groups if groups[other]["phases"] == group["phases"])
+        course = [f"{key} ({'; '.join(synopsis.phase_lines(phase))})" for key, phase in group["phases"].items()]
+        trials = ", then ".join(course) if twin == name else f'the trials of "{twin}"'
+        changes = list(filter(None, synopsis.treatment(group)))
+        sentences.append(f'Group "{name}" had {trials}' + f", and this treatment: {'; '.join(changes)}" * bool(changes))
     for names in (names for names in streams.values() if len(names) > 1):
         sentences.append(f"Groups {', '.join(names[:-1])} and {names[-1]} shared their random draws, and are paired")
     sentences += [

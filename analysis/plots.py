@@ -133,7 +133,7 @@ def plot_curves(
         elif measure in ("steps", "wrong_turns"):  # a first random walk can be a hundred times the later runs
             ax.set_yscale("symlog", linthresh=1, subs=range(2, 10))
             ax.yaxis.set_major_formatter("{x:g}")
-            ax.set_ylim(0.8 * curves["mean"].min(), 1.3 * max(1, curves["mean"].max()))
+            ax.set_ylim(0.8 * curves["mean"].min() - 0.05, 1.3 * max(1, curves["mean"].max()))
     return ax
 
 
@@ -191,7 +191,7 @@ def plot_trace(
         for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
             values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
             several = array.sizes.get("group", 1) > 1
-            own = point[0] if "group" in dims else group
+            own = point[0] if "group" in dims else str(group)
             unit = units.index(point["group" in dims :])
             style = group_look(result.design["groups"], own, unit) if several or len(units) == 1 else look(unit)
             band(ax, array[x], mean_interval(values), _label(dims, point) or None, **style)

@@ -3,8 +3,8 @@
 import functools
 import io
 import warnings
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,8 @@ def _fonts() -> list[str]:
     return ["DejaVu Sans", *(name for name in WIDE_FONTS if name in installed), "sans-serif"]
 
 
-def styled() -> AbstractContextManager[Any]:
+@contextmanager
+def styled() -> Iterator[None]:
     """Our Matplotlib settings, for the length of a `with` block."""
     settings: Any = {
         "axes.spines.top": False,
@@ -51,7 +52,12 @@ def styled() -> AbstractContextManager[Any]:
         "pdf.fonttype": 42,  # text that journals accept, and that stays editable
         "savefig.dpi": 150,
     }
-    return mpl.rc_context(settings)
+    before = {key: mpl.rcParams[key] for key in settings}
+    mpl.rcParams.update(settings)
+    try:
+        yield
+    finally:  # `rc_context` would also undo what a notebook sets up for its first figure, and later ones would not show
+        mpl.rcParams.update(before)
 
 
 class ShownFigure(Figure):

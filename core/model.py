@@ -39,6 +39,10 @@ class Model(BaseModel):
             errors = sorted(error.errors(), key=lambda item: item["type"] != "extra_forbidden")  # a typo explains most
             raise self._explain(errors[0]) from None
 
+    def __repr_args__(self) -> list[tuple[str | None, Any]]:
+        usual = {name: field.default for name, field in type(self).model_fields.items()}
+        return [(name, value) for name, value in self if name not in usual or value != usual[name]]
+
     @classmethod
     def _explain(cls, error: Mapping[str, Any]) -> FieldError:
         path = tuple(key for key in error["loc"] if not str(key).startswith(("<", "[key]")))  # <...> tags a union

@@ -33,16 +33,36 @@ def lesion(fields: Mapping[str, Any]) -> str:
     return " ".join(words) + f", {rest}" * bool(rest)
 
 
-def _phase(phase: Mapping[str, Any]) -> list[str]:
+def treatment(group: Mapping[str, Any]) -> list[str]:
+    """A group's lesions, and then its own settings."""
+    elsewhere = "phases", "lesions", "subjects", "stream", "colour", "factors"
+    return [*map(lesion, group["lesions"]), settings(group, elsewhere)]
+
+
+def phase_lines(phase: Mapping[str, Any]) -> list[str]:
+    """A phase's trial types, and then its settings."""
     lines = []
     for trial in phase["trials"][:MOST_LINES]:
         written = notation.write(trial["stimuli"], trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
         own = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
-        lines.append(f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {own}")
+        lines.append(f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {own}".strip())
     if (more := len(phase["trials"]) - MOST_LINES) > 0:
         lines.append(f"and {more} more trial types")
     usual = [key for key, default in (("order", "shuffled"), ("sessions", 1)) if phase[key] == default]
-    return [*lines, settings(phase, ["trials", *usual])]
+    return [*lines, *filter(None, [settings(phase, ["trials", *usual])])]
+
+
+def shared(design: Mapping[str, Any]) -> list[str]:
+    """A sentence on the outcomes, and one on the settings of all groups."""
+    outcomes = "; ".join(
+        f"{name} ({settings(own, ['magnitude'] * ('mix' in own) + [k for k in ('omission', 'delay') if not own[k]])})"
+        for name, own in design["outcomes"].items()
+    )
+    elsewhere = {"title", "description", "source", "subjects", "circuit", "outcomes", "mazes", "groups"}
+    return [
+        f"The outcomes were {outcomes or 'none'}",
+        f"All groups had {settings(design, elsewhere | {'record', 'checks'})}",
+    ]
 
 
 def design_table(design: Mapping[str, Any]) -> str:
@@ -57,29 +77,11 @@ def design_table(design: Mapping[str, Any]) -> str:
     rows = [row("th", [[name] for name in ("group", "n", *phases, "treatment")])]
     streams: dict[str, str] = {}
     for name, group in groups.items():
-        notes = [*map(lesion, group["lesions"]), settings(group, ("phases", "lesions", "subjects", "stream", "colour"))]
+        notes = treatment(group)
         if (first := streams.setdefault(group["stream"], name)) != name:
             notes.append(f"paired with {first}")
-        own = [_phase(group["phases"][phase]) if phase in group["phases"] else [] for phase in phases]
+        own = [phase_lines(group["phases"][phase]) if phase in group["phases"] else [] for phase in phases]
         if list(group["phases"]) != [phase for phase in phases if phase in group["phases"]]:
             notes.append(f"in the order {', '.join(group['phases'])}")
         rows.append(row("td", [[name], [str(group["subjects"])], *own, notes]))
-    outcomes = "; ".join(
-        f"{name}: "
-        + settings(own, ["magnitude"] * ("mix" in own) + [key for key in ("omission", "delay") if not own[key]])
-        for name, own in design["outcomes"].items()
-    )
-    hidden = (
-        "title",
-        "description",
-        "source",
-        "subjects",
-        "circuit",
-        "outcomes",
-        "mazes",
-        "groups",
-        "record",
-        "checks",
-    )
-    lines = [f"Outcomes: {outcomes}." * bool(outcomes), f"{design['circuit']['name']}, {settings(design, hidden)}."]
-    return f"<table>{''.join(rows)}</table><p>{'<br>'.join(escape(line) for line in lines if line)}</p>"
+    return f"<table>{''.join(rows)}</table><p>{escape('. '.join(shared(design)))}.</p>"

@@ -1,12 +1,11 @@
 """`explore`: sliders for a design's lesions and parameters, in a notebook."""
 
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from expectancy.core.errors import needing_extra
-from expectancy.protocols.files import Source, bundled, load_design
+from expectancy.protocols.files import Source, bundled
 from expectancy.running import AnyCircuit, prepare
 
 if TYPE_CHECKING:

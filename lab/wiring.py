@@ -35,8 +35,8 @@ def wiring(assembly: Assembly) -> Wiring:
     rows: dict[str, list[Row]] = defaultdict(list)
     for name, site in net.sites.items():
         shown = [(net.variables[variable].owner, variable) for variable in site.variables]
-        for part, variable in shown or [(part, "") for part in _users(assembly, name)]:
-            rows[box(part)].append(Row(name, variable))
+        for owner, variable in shown or [(user, "") for user in _users(assembly, name)]:
+            rows[box(owner)].append(Row(name, variable))
 
     drawn = {*rows, *(variable.owner for variable in net.variables.values())}
     arrows: dict[tuple[str, str], bool] = {}  # true if it only trains the synapses at its end

@@ -415,7 +415,10 @@ class Design(Conditions):
             raise InputError('with_lesions: name each new group, as in {"no XOR": "xor"}.')
         if taken := lesions.keys() & groups.keys():
             raise InputError(f"with_lesions: there is already a group {min(taken)!r}.")
-        sham = dict(groups[like]) | {"factors": {}, "colour": None}  # with its factors, it would pass for the sham
+        sham: dict[str, Any] = dict(groups[like]) | {
+            "factors": {},
+            "colour": None,
+        }  # with its factors, it would pass for the sham
         added = {
             name: sham | {"lesions": sham["lesions"] + [{"site": k} if isinstance(k, str) else k for k in listed(own)]}
             for name, own in lesions.items()

@@ -38,3 +38,9 @@ def test_a_circuit_cannot_see_the_drivers_secrets(name):
 def test_importing_the_command_loads_nothing_heavy(tmp_path):
     script = "import sys, expectancy.cli; sys.exit(bool({'numpy', 'pandas', 'pydantic', 'brian2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+
+
+def test_only_the_engine_imports_brian2():
+    assert [
+        path.name for path in (ROOT / "lab").glob("*.py") if re.search("(import|from) brian2", path.read_text("utf-8"))
+    ] == []

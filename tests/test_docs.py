@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ import expectancy as ex
 from expectancy.core.limits import LIMITS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
@@ -43,9 +44,24 @@ def test_examples(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
 def test_notebooks(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
-    notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=300)
-    shown = {kind for cell in notebook.cells for output in cell.get("outputs", []) for kind in output.get("data", {})}
-    assert {"text/html", "image/png"} <= shown
+    notebook = nbformat.read(path, 4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    stored = [shown(cell) for cell in cells]
+    assert any("image/png" in kinds for kinds in stored), "it should read well without being run"
+    for cell in cells:
+        assert "def " not in cell.source or "(ex.Circuit)" in cell.source, "helpers belong in the library"
+        assert not re.search(r"expectancy\.(?!circuits import parts)|\._", cell.source), "only the public API"
+    cells[0].source, found = re.subn(r"SUBJECTS = \d+", "SUBJECTS = 2", cells[0].source)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    assert found and [shown(cell) for cell in cells] == stored
+    for cell in cells:
+        assert "image/png" in shown(cell) or not re.search(r"plot|diagram|figure", cell.source), cell.source
+
+
+def shown(cell):
+    """What a cell has put out: figures, tables and warnings."""
+    kinds = [kind for output in cell.outputs for kind in output.get("data", [output.get("name")])]
+    return [kind for kind in kinds if kind in ("image/png", "text/html", "stderr")]
 
 
 def test_links_lead_somewhere():
@@ -57,3 +73,9 @@ def test_links_lead_somewhere():
 def test_the_stated_limits_are_the_enforced_ones():
     page = (ROOT / "docs" / "designs.md").read_text("utf-8")
     assert [what for what, limit in LIMITS.items() if f"| {what} | {limit:,} |" not in page] == []
+
+
+def test_the_api_reference_and_the_versions_are_current():
+    assert runpy.run_path(ROOT / "docs" / "api.py")["page"]() == (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert f"version: {ex.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"# Changelog\n\n## {ex.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

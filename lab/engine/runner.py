@@ -94,11 +94,9 @@ def progress_bar(total: int, asked: bool | None, unit: str) -> Any:
     with warnings.catch_warnings(action="ignore"):  # in a notebook without ipywidgets, a text bar will do
         from tqdm.auto import tqdm
     shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if asked is None else asked
-    hidden: dict[str, Any] = {} if shown else {"disable": True}  # if it is not given, TQDM_DISABLE can hide the bar
     delay = 1 if asked is None else 0  # seconds; a short run leaves nothing in a notebook
-    return tqdm(
-        total=total, desc="simulating", unit=f" {unit}", unit_scale=total > 9999, leave=False, delay=delay, **hidden
-    )
+    units: dict[str, Any] = {"unit": f" {unit}", "unit_scale": total > 9999}
+    return tqdm(total=total, desc="simulating", leave=False, delay=delay, disable=not shown, **units)
 
 
 def _run_tile(
