@@ -190,7 +190,7 @@ class Screen(Tabled):
         effects[rows, columns], clear = table["estimate"], ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
         with styled():
             ax, scale = new_axes(ax), self.scale(table["measure"].iloc[0])
-            shown = ax.imshow(effects, scale.cmap, vmin=scale.norm.vmin, vmax=scale.norm.vmax, aspect="auto")
+            shown = ax.imshow(effects, scale.cmap, Normalize(*scale.get_clim()), aspect="auto")
             ax.plot(columns[clear], rows[clear], ".", color="black", markersize=3)
             ax.set_yticks(range(len(sites)), sites, fontsize=7)
             ax.set_xticks(range(len(sites) * paired), sites * paired, fontsize=7, rotation=90)

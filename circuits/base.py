@@ -39,6 +39,7 @@ class Circuit(ABC):
     tile: ClassVar[int] = 128  # subjects that one process simulates side by side
     subjects: ClassVar[int] = 200  # per group, in `replicate`
     free: ClassVar[dict[str, tuple[float, float]]] = {}  # what `fit` varies, with bounds; it needs `likelihood`
+    shown: ClassVar[tuple[str, ...]] = ()  # what a diagram shows beside its sites' variables; else each part's first
     references: ClassVar[tuple[str, ...]] = ()  # for the methods paragraph of a report
     presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 

@@ -128,7 +128,7 @@ class Explorer(widgets.HBox):
         cuts = [
             Lesion(site, strength=own.value, from_=self.onset.value) for site, own in self.lesions.items() if own.value
         ]
-        self.design = self._base.replace(groups={SHAM: sham}).with_lesions({LESIONED: cuts})
+        self.design = self._base.only(self.group.value).replace(groups={SHAM: sham}).with_lesions({LESIONED: cuts})
         moment = self._moment()
         recorded = self.design.replace(record=moment.record(self._wiring))
         self.result = run(recorded, circuit=type(self._circuit), progress=False)

@@ -54,7 +54,9 @@ def wiring(assembly: Assembly) -> Wiring:
     boxes = {f"port {name}": Box(name, "input", ()) for name in INPUTS.values()}
     for name, part in net.parts.items():
         own = sorted(rows[name], key=lambda row: not row.variable)
-        if not any(row.variable for row in own):  # then its first variable stands for it
+        if assembly.circuit.shown:
+            own[:0] = [Row("", k) for k in assembly.circuit.shown if net.variables[k].owner == name]
+        elif not any(row.variable for row in own):  # then its first variable stands for it
             declared = re.findall(r"^\s*(\w+)\s*:\s*1\b", part.model, re.MULTILINE)
             own[:0] = [Row("", k) for k in declared if (name, k) in signals and k in assembly.recordable][:1]
         kind_of_part: Any = "synapses" if isinstance(part, Synapses) else "population"

@@ -20,11 +20,11 @@ from pydantic import (
 )
 
 from expectancy.core import notation
-from expectancy.core.colours import group_colours
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
 from expectancy.core.synopsis import design_table
+from expectancy.protocols import editing
 from expectancy.protocols.checks import Check
 from expectancy.protocols.fields import Colour, Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
 from expectancy.protocols.innate import Innate
@@ -405,43 +405,11 @@ class Design(Conditions):
         Each is the group `like` with those lesions added, on the same random draws. `like` is its paired sham, and by
         default the one group that has no lesion.
         """
-        groups = self.resolved().groups
-        intact = [name for name, group in groups.items() if not group.lesions] or list(groups)
-        if like is None and len(intact) > 1:
-            raise InputError(f"with_lesions: say which group is the sham, with `like`: {', '.join(intact)}.")
-        if (like := intact[0] if like is None else like) not in groups:
-            raise unknown("with_lesions", "group", like, groups)
-        if not isinstance(lesions, Mapping):
-            raise InputError('with_lesions: name each new group, as in {"no XOR": "xor"}.')
-        if taken := lesions.keys() & groups.keys():
-            raise InputError(f"with_lesions: there is already a group {min(taken)!r}.")
-        sham: dict[str, Any] = dict(groups[like]) | {
-            "factors": {},
-            "colour": None,
-        }  # with its factors, it would pass for the sham
-        added = {
-            name: sham | {"lesions": sham["lesions"] + [{"site": k} if isinstance(k, str) else k for k in listed(own)]}
-            for name, own in lesions.items()
-        }
-        return self.replace(groups=self.groups | added)
+        return self.replace(groups=self.groups | editing.lesioned_groups(self, lesions, like))
 
     def only(self, *groups: str) -> "Design":
         """A copy with just these groups, in the colours that they had. Checks that need other groups go too."""
-        known = self.resolved().groups
-        for name in groups:
-            if name not in known:
-                raise unknown("only", "group", name, known)
-        colours = group_colours({name: group.colour for name, group in known.items()})
-        kept = {name: dict(known[name]) | {"colour": colours[name]} for name in groups}
-        phases = {phase for name in groups for phase in known[name].phases}
-        records = [
-            dict(record) | {"groups": theirs, "phases": during}
-            for record in self.record
-            if (theirs := record.groups and [name for name in record.groups if name in kept]) != []
-            and (during := record.phases and [name for name in record.phases if name in phases]) != []
-        ]
-        checks = [check for check in self.checks if {check.higher.group, check.lower.group} <= kept.keys()]
-        return self.replace(groups=kept, record=records, checks=checks)
+        return self.replace(**editing.narrowed(self, groups))
 
     def _repr_html_(self) -> str:
         return design_table(self.resolved().plain())

@@ -8,6 +8,7 @@ from designs import TRAINING, TRANSFER, design, one_group, paired
 from matplotlib.colors import to_hex
 
 import expectancy as ex
+from expectancy.protocols.files import bundled
 
 
 def test_with_lesions_is_the_paired_group_that_a_file_would_spell_out():
@@ -39,6 +40,12 @@ def test_only_keeps_a_groups_run_its_colour_and_what_can_still_be_recorded():
     assert shown["a"] == "#123456" and len(set(shown.values())) == 3
     assert colours(ex.plot_curves(alone)) == {"c": shown["c"]}
     assert colours(ex.sweep(whole.only("c", "a"), {"zeta": [1, 2]}).plot()) == {key: shown[key] for key in "ca"}
+
+
+def test_each_bundled_group_is_a_sound_design_alone():
+    for name in bundled():
+        whole = ex.load_design(name)
+        assert all(f"Group {group}:" in ex.describe(whole.only(group)) for group in whole.groups)
 
 
 def test_a_design_shows_as_a_table_with_its_text_escaped():

@@ -24,6 +24,7 @@ class FiveFactor(Circuit):
     references = (WITKOWSKI,)
     senses = Senses(magnitudes=(-math.inf, math.inf), kinds=True, devaluation=True, signs=True)
     routes = actions.ROUTES
+    shown = ("active", "sub_activation", "valence", "reflex", "expressed", "dynamic")
     step = 0.1
 
     def build(self, net: Anatomy) -> None:
