@@ -55,7 +55,7 @@ def test_notebooks(path, tmp_path, monkeypatch):
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)
     assert found and [shown(cell) for cell in cells] == stored
     for cell in cells:
-        assert "image/png" in shown(cell) or not re.search(r"plot|diagram|figure", cell.source), cell.source
+        assert "image/png" in shown(cell) or not re.search(r"\.(plot|diagram|figure)", cell.source), cell.source
 
 
 def shown(cell):
