@@ -36,7 +36,6 @@ class Circuit(ABC):
     routes: ClassVar[tuple[str, ...]] = ("choice",)  # names for the values of the `route` port
     step: ClassVar[float] = 0.001  # seconds that one step of a trial lasts
     ticks: ClassVar[int] = 1  # of the network's clock in one step
-    tile: ClassVar[int] = 128  # subjects that one process simulates side by side
     subjects: ClassVar[int] = 200  # per group, in `replicate`
     free: ClassVar[dict[str, tuple[float, float]]] = {}  # what `fit` varies, with bounds; it needs `likelihood`
     shown: ClassVar[tuple[str, ...]] = ()  # what a diagram shows beside its sites' variables; else each part's first

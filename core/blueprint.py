@@ -239,7 +239,7 @@ class Blueprint:
             for k in range(1, size)
         ]
 
-    def spec(self, step: float, busy: Event) -> Spec:
+    def spec(self, step: float, busy: Event, seat: tuple[str, str]) -> Spec:
         """Link the names that parts borrow from each other, and return the finished network."""
         for part in self.parts.values():
             self._link_borrowed(part)
@@ -254,6 +254,7 @@ class Blueprint:
             tasks=self.tasks,
             tables=self.tables,
             busy=busy,
+            seat=seat,
         )
 
     def _link_borrowed(self, part: Part) -> None:

@@ -1,9 +1,10 @@
 """The plain specification of one subject's Brian2 network.
 
-Each field is an argument of a Brian2 object. The engine lays many subjects side by side: element `k` of subject `s`
-gets index `k * subjects + s`. The JSON of a specification is the cache key, and all that a child process needs.
+Each field is an argument of a Brian2 object. The engine lays many subjects side by side.
+The JSON of a specification is the cache key, and all that a child process needs.
 """
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel
@@ -28,6 +29,11 @@ class Part(BaseModel):
     dtype: dict[str, str] = {}
     initial: dict[str, list[float]] = {}  # a value per element; variables not named start at 0
     links: list[Link] = []
+
+    def type_of(self, variable: str) -> str:
+        """The NumPy type of one of its own variables."""
+        integer = re.search(rf"^\s*{variable}\s*:\s*integer", self.model, re.MULTILINE)
+        return self.dtype.get(variable, "int32" if integer else "float64")
 
 
 class Group(Part):
@@ -83,6 +89,7 @@ class Spec(BaseModel):
     tasks: list[Task]
     tables: dict[str, str]  # name -> dtype of the arrays that code reads as `name(index)`; sized at run time
     busy: tuple[str, str]  # (group, event): the run ends when no subject has this event
+    seat: tuple[str, str]  # (group, variable): where the engine puts each subject's number within its tile
 
     @property
     def switches(self) -> list[str]:

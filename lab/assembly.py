@@ -55,9 +55,14 @@ class Assembly:
     samples: dict[Probe, Event]  # the event under which its samples come back
 
     @property
-    def tile(self) -> int:
-        """Subjects in a compiled tile. In a maze some take many times as long as others, who must wait for them."""
-        return 8 if self.net.shape.layouts else self.circuit.tile
+    def lanes(self) -> int:
+        """Subjects that run side by side. In a maze some take many times as long as others, who must wait for them."""
+        return 16 if self.net.shape.layouts else 32
+
+    @property
+    def effort(self) -> int:
+        """Roughly what a trial costs, with a rate circuit's as 1."""
+        return self.net.ticks * (200 if self.net.shape.layouts else 1)
 
 
 def names_circuit(what: object) -> bool:
@@ -118,4 +123,6 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
 
     driver.collect(net)
     net.load_parameters(at=presented)
-    return Assembly(circuit, net, net.spec(circuit.step, driver.BUSY), tasks, drives, recordable, watch, samples)
+    return Assembly(
+        circuit, net, net.spec(circuit.step, driver.BUSY, driver.SEAT), tasks, drives, recordable, watch, samples
+    )

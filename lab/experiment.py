@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from expectancy import __version__
 from expectancy.analysis.result import Result
@@ -16,7 +15,7 @@ from expectancy.assembly import assemble
 from expectancy.circuits import Circuit
 from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
-from expectancy.engine.tile import Columns, Tile
+from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.layout import Layout
 from expectancy.logbook import Logbook
 from expectancy.protocols import apparatus, driver
@@ -100,8 +99,9 @@ class Experiment:
             for recording in study.recordings:
                 recording.allocate()
         longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
-        size = engine.tile_size(self.assembly.spec, self.subjects, longest, self.assembly.tile)
-        engine.run(self.assembly.spec, size, list(self.tiles(size)))
+        spec, lanes = self.assembly.spec, self.assembly.lanes
+        size = engine.tile_size(spec, self.subjects, longest, lanes, self.assembly.effort)
+        engine.run(spec, lanes, list(self.tiles(size)))
         circuit = self.assembly.circuit
         about = {"circuit": (circuit.__doc__ or "").strip().partition("\n")[0], "references": list(circuit.references)}
         return [
@@ -135,42 +135,42 @@ class Seating:
         defaults = assembly.net.defaults
         self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.net.shape, self.size, len(defaults))
         table = [np.array(defaults, float)]
-        for study, settings, batch, _ in self.rows:
+        switches = np.zeros((self.size, len(assembly.spec.switches)), bool)
+        for study, settings, batch, first in self.rows:
+            switches[first : first + len(batch.keys)] = settings.switched_on
             rows = settings.rows(batch.members)
             for recording in study.recordings:
                 watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
                 for column, ends in zip(assembly.watch[recording.probe], np.transpose(spans), strict=True):
                     rows[watched, :, :, column] = ends[:, None]
             table.append(rows.ravel())
-        switches = {switch for _, settings, _, _ in self.rows for switch in settings.switches}
         return Tile(self._tables.arrays | {"settings": np.concatenate(table)}, switches)
 
-    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
+    def take(self, logs: Logs) -> None:
         """Hand each design its part of the tile's output."""
         assembly, tables = self.experiment.assembly, self.__dict__.pop("_tables")
-        events = {name: values[self.size :] for name, values in outputs[driver.TRIAL_OVER].items()}  # less trial -1
-        longest = max(batch.cohort.length for _, _, batch, _ in self.rows)
-        cells = events.pop("i").astype(np.intp) * longest + events.pop("position")
-        log = {}
-        for name, values in events.items():
-            log[name] = np.full((self.taken, longest), np.nan if values.dtype.kind == "f" else -1, values.dtype)
-            log[name].reshape(-1)[cells] = values
-        paths = _by_seat(outputs[apparatus.LOCATED], self.taken) if apparatus.LOCATED in outputs else []
         for (study, _, batch, first), order, offset in zip(
             self.rows, tables.schedules, tables.first_delivery, strict=True
         ):
-            own = {name: values[first : first + len(order), : batch.cohort.length] for name, values in log.items()}
-            own["delivery"] = np.maximum(own["delivery"] - offset, -1)
-            study.logbook.take(batch.cohort, batch.members, own, order, assembly.net.shape.responses)
+            own = {event: log.of(first, len(order)) for event, log in logs.items()}
+            trials = by_position(own[driver.TRIAL_OVER], batch.cohort.length)
+            trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
+            study.logbook.take(batch.cohort, batch.members, trials, order, assembly.net.shape.responses)
             if batch.cohort.mazes:
-                study.logbook.take_paths(batch.cohort, batch.members, paths[first : first + len(order)])
+                visits = own[apparatus.LOCATED]
+                paths = np.split(visits.rows["location"], np.cumsum(visits.counts)[:-1])
+                study.logbook.take_paths(batch.cohort, batch.members, paths)
             for recording in study.recordings:
-                recording.take(
-                    outputs[assembly.samples[recording.probe]], self.size, first, batch.cohort, batch.members
-                )
+                recording.take(own[assembly.samples[recording.probe]], batch.cohort, batch.members)
 
 
-def _by_seat(visits: Columns, seats: int) -> list[NDArray[np.int32]]:
-    """Each seat's places, in the order of its steps."""
-    counts = np.bincount(visits["i"], minlength=seats)
-    return np.split(visits["location"][np.argsort(visits["i"], kind="stable")], np.cumsum(counts)[:-1])
+def by_position(log: Log, length: int) -> Columns:
+    """The driver's log as arrays of (seats, positions), with -1 in the trials that a criterion skipped."""
+    shape = len(log.counts), length + 1  # each seat's first row is that of the empty trial -1
+    if (log.counts == length + 1).all():
+        rows = log.rows.reshape(shape)
+    else:
+        rows = np.full(shape, -1, log.rows.dtype)
+        rows["conditioned"] = np.nan
+        rows[log.seats(), log.rows["position"] + 1] = log.rows
+    return {name: rows[name][:, 1:] for name in rows.dtype.names or ()}

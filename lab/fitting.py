@@ -20,7 +20,7 @@ from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.jobs import Arrays, Job
 from expectancy.protocols.files import naming
-from expectancy.replay import Met, Replay, scoring
+from expectancy.replay import CANDIDATES, Met, Replay, scoring
 
 Bounds = Mapping[str, tuple[float, float]]
 SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval
@@ -165,7 +165,7 @@ def _fit_one(
             tried.append(np.column_stack([candidates, nll]))
         return nll
 
-    found = optimise(cost, bounds, circuit.tile, seed, tolerance=0.05)
+    found = optimise(cost, bounds, CANDIDATES, seed, tolerance=0.05)
     best = pd.DataFrame([found.x], columns=list(bounds))
     for name, ends in bounds.items():  # along each axis, in case the search passed over a flat stretch
         cost(best.loc[[0] * 64].assign(**{name: np.linspace(*ends, 64)}))
@@ -174,10 +174,10 @@ def _fit_one(
     fitted = {"best": found.x, "nll": found.fun, "converged": found.success}
     fitted["loose"] = spans > 0.5 * np.ptp(list(bounds.values()), axis=1)
     if held_out:
-        half = optimise(lambda candidates: cost(candidates, scored & ~rest), bounds, circuit.tile, seed, tolerance=0.05)
+        half = optimise(lambda candidates: cost(candidates, scored & ~rest), bounds, CANDIDATES, seed, tolerance=0.05)
         fitted["held_out"] = cost(pd.DataFrame([half.x], columns=list(bounds)), scored & rest)
 
     free = Replay(_inferred(rows), blocks, responses, scoring(circuit), fixed).prepare(shape, same_draws=False)
-    made = np.array([*free.cohort.responses, ""])[free.run(engine, best.loc[[0] * circuit.tile])["response"]]
+    made = np.array([*free.cohort.responses, ""])[free.run(engine, best.loc[[0] * CANDIDATES])["response"]]
     fitted["simulated"] = (made == rows["best"].to_numpy(str)[:, None]).mean(axis=1)
     return {name: np.asarray(value) for name, value in fitted.items()}

@@ -73,7 +73,7 @@ class Points:
         together = max(1, min(256, budget // sum(self.sizes[name] * length for name, length in lengths.items())))
         # A point too large for one piece is cut by subject, at a multiple of its counterbalancing variants.
         turn = math.lcm(
-            assembly.tile, *(math.prod(map(len, group.counterbalance)) for group in self.design.groups.values())
+            assembly.lanes, *(math.prod(map(len, group.counterbalance)) for group in self.design.groups.values())
         )
         stride = max(self.sizes.values()) if together > 1 else max(1, budget // sum(lengths.values()) // turn) * turn
         offsets = range(0, max(self.sizes.values()), stride)

@@ -13,7 +13,7 @@ from expectancy.assembly import MOMENTS, Assembly, Probe
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.core.ports import WIRING
-from expectancy.engine.tile import Columns
+from expectancy.engine.tile import Log
 from expectancy.layout import Layout
 from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design, Record
@@ -98,26 +98,22 @@ class Recording:
             for span, epoch in zip(spans, epochs, strict=True)
         ]
 
-    def take(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, members: slice) -> None:
-        """File the samples of the subjects that sit in a tile from place `first` on."""
-        if self.watches(cohort, members).any():
-            for start in range(0, len(samples["i"]), SAMPLES_AT_A_TIME):
-                some = {name: values[start : start + SAMPLES_AT_A_TIME] for name, values in samples.items()}
-                self._file(some, tile_size, first, cohort, cohort.numbers[members])
+    def take(self, log: Log, cohort: Cohort, members: slice) -> None:
+        """File the samples of these subjects."""
+        rows = np.repeat(np.searchsorted(self.subjects, cohort.numbers[members]).astype(np.int32), log.counts)
+        for start in range(0, len(rows) * self.watches(cohort, members).any(), SAMPLES_AT_A_TIME):
+            some = slice(start, start + SAMPLES_AT_A_TIME)
+            self._file(log.rows[some], rows[some], cohort)
 
-    def _file(self, samples: Columns, tile_size: int, first: int, cohort: Cohort, numbers: NDArray[np.int64]) -> None:
-        element, seat = np.divmod(samples["i"], tile_size)
-        ours = np.flatnonzero((seat >= first) & (seat < first + len(numbers)))
-        index = [
-            np.searchsorted(self.subjects, numbers)[seat[ours] - first],
-            np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"][ours]],
-        ]
+    def _file(self, samples: NDArray[np.void], rows: NDArray[np.int32], cohort: Cohort) -> None:
+        index = [rows, np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"]]]
         if self.per != "trial":
-            index.append(samples["at_step"][ours])
+            index.append(samples["at_step"])
         dims = self.variable.dims
-        points = np.unravel_index(element[ours], [len(self.axes[dim]) for dim in dims]) if dims else ()
+        units = samples["unit"] if "unit" in (samples.dtype.names or ()) else np.zeros(len(rows), int)
+        points = np.unravel_index(units, [len(self.axes[dim]) for dim in dims]) if dims else ()
         index += [self.codes[cohort, dim][point] for dim, point in zip(dims, points, strict=True)]
-        real, readings = np.min(index, axis=0) >= 0, samples["reading"][ours]
+        real, readings = np.min(index, axis=0) >= 0, samples["reading"]
         if axis := self.variable.names:
             readings = self.layout.codes(axis, cohort.labels[axis])[readings.astype(int)]
         self.values[self.groups.index(cohort.name)][tuple(points[real] for points in index)] = readings[real]

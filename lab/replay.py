@@ -13,14 +13,15 @@ from expectancy.circuits import Circuit
 from expectancy.core.ports import Shape
 from expectancy.core.sites import Anatomy
 from expectancy.engine.runner import Engine
-from expectancy.engine.tile import Columns, Tile
-from expectancy.experiment import Study
+from expectancy.engine.tile import Columns, Logs, Tile
+from expectancy.experiment import Study, by_position
 from expectancy.protocols import driver
 from expectancy.protocols.design import Design, Lesion, Phase, Trial
 from expectancy.protocols.plan import shape_of
 from expectancy.protocols.tables import Batch, Tables
 from expectancy.settings import Settings
 
+CANDIDATES = 128  # sets of parameters that are tried at once
 Payoff = tuple[str, str, float, float]  # response ("" for none), kind of outcome, magnitude, probability of omission
 
 
@@ -62,7 +63,7 @@ class Replay:
         }
         written = [_written(trial, paid, responses, name=str(k)) for k, trial in enumerate(distinct)]
         group = {"phases": {"all": written}, "steps": 10 if circuit.senses.delay else 3}  # without time, 3 will do
-        design = Design(subjects=circuit.tile, circuit=fixed, outcomes=outcomes, groups={"replay": group})
+        design = Design(subjects=CANDIDATES, circuit=fixed, outcomes=outcomes, groups={"replay": group})
         self.study = Study(design, circuit)
         (cohort,) = self.study.cohorts
 
@@ -94,11 +95,13 @@ class Replay:
         net, rows = self.assembly.net, self.settings.rows(slice(None))
         for name, values in candidates.items():
             rows[: len(values), ..., net.parameters[name]] = values.to_numpy()[:, None, None]
-        self._tile = Tile(self.tables | {"settings": np.append(net.defaults, rows)}, self.settings.switches)
-        engine.run(self.assembly.spec, len(rows), [self])
+        self._tile = Tile(
+            self.tables | {"settings": np.append(net.defaults, rows)},
+            np.tile(self.settings.switched_on, (len(rows), 1)),
+        )
+        engine.run(self.assembly.spec, self.assembly.lanes, [self])
         return {
-            name: values.reshape(self.cohort.length + 1, -1)[1:, : len(candidates)]
-            for name, values in self._log.items()
+            name: values[: len(candidates)].T for name, values in by_position(self._log, self.cohort.length).items()
         }
 
     trials = 1  # with the next two, what the engine asks of a tile's work
@@ -107,9 +110,9 @@ class Replay:
         """The input."""
         return self._tile
 
-    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
+    def take(self, logs: Logs) -> None:
         """Keep the output."""
-        self._log = outputs[driver.TRIAL_OVER]
+        self._log = logs[driver.TRIAL_OVER]
 
 
 def _written(trial: Met, outcomes: dict[tuple[str, float, float], str], responses: list[str], name: str) -> Trial:

@@ -53,7 +53,7 @@ def network(design: Source, *, subjects: int | None = None, seed: int | None = N
 
     experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)
     (seating,) = experiment.tiles(experiment.subjects)
-    return build(experiment.assembly.spec, experiment.subjects, seating.tile().tables, target="numpy").network
+    return build(experiment.assembly.spec, experiment.subjects, seating.tile().tables).network
 
 
 def prepare(

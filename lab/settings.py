@@ -80,6 +80,11 @@ class Settings:
         for number, lesion in enumerate(cohort.group.lesions):
             self._lesion(f"groups.{cohort.name}.lesions[{number + 1}]", number, lesion)
 
+    @property
+    def switched_on(self) -> list[bool]:
+        """For each of the network's switches, whether the cohort needs it."""
+        return [name in self.switches for name in self.assembly.spec.switches]
+
     def rows(self, members: slice) -> NDArray[np.float64]:
         """The rows of some subjects: (subjects, epochs, patterns, columns)."""
         rows = np.tile(self.shared, (len(self.cohort.keys[members]), 1, 1, 1))

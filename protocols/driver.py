@@ -13,9 +13,11 @@ from expectancy.protocols.tables import tables_for
 
 TRIAL_OVER: Event = ("driver", "trial_over")
 BUSY: Event = ("driver", "busy")
+SEAT = ("driver", "seat")
 LOG = ["position", "response", "delivery", "conditioned", "control"]  # what is kept of every trial
 
 STATE = """
+seat : integer           # the subject's row in the tables
 active : integer         # 1 until the course is over
 position : integer       # in the course, from 0
 opening : integer        # 1 in a phase's first trial
@@ -73,11 +75,11 @@ def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
         scored *= 1 - opening
         hits *= 1 - opening
         met = 0
-        trial_type = scheduled(schedule_start(i) + position)
+        trial_type = scheduled(schedule_start(seat) + position)
         active = int(trial_type > 0)
-        epoch = epoch_at(course_start(i) + position)
-        trial_setting = active * (subject_setting(i) + epoch_setting(epoch))
-        trial_key = subkey(subject_key(i), position)
+        epoch = epoch_at(course_start(seat) + position)
+        trial_setting = active * (subject_setting(seat) + epoch_setting(epoch))
+        trial_key = subkey(subject_key(seat), position)
         length = type_length(trial_type)
         response_step = type_response_step(trial_type)
         instrumental = type_instrumental(trial_type)

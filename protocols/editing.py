@@ -23,7 +23,10 @@ def lesioned_groups(design: "Design", lesions: Mapping[str, Any], like: str | No
         raise InputError('with_lesions: name each new group, as in {"no XOR": "xor"}.')
     if taken := lesions.keys() & groups.keys():
         raise InputError(f"with_lesions: there is already a group {min(taken)!r}.")
-    sham: dict[str, Any] = dict(groups[like]) | {"factors": {}, "colour": None}  # with its factors, it would pass for the sham
+    sham: dict[str, Any] = dict(groups[like]) | {
+        "factors": {},
+        "colour": None,
+    }  # with its factors, it would pass for the sham
     added = {name: [{"site": k} if isinstance(k, str) else k for k in listed(own)] for name, own in lesions.items()}
     return {name: sham | {"lesions": groups[like].lesions + own} for name, own in added.items()}
 

@@ -13,6 +13,7 @@ import pytest
 from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
 
 import expectancy as ex
+from expectancy.core.blueprint import draw
 from expectancy.engine import cache, processes
 
 posix = pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds child processes through /proc")
@@ -66,6 +67,37 @@ def test_skipping_idle_tasks_changes_nothing():
     assert ran.sum() == len(result.trials)
     np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
     np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
+
+
+class Leaky(ex.Circuit):
+    """Uses what no bundled circuit does: a differential equation, an index that moves, and unlike delays."""
+
+    name, parameters, senses = "leaky", ex.Parameters, ex.Senses(responses=False)
+
+    def build(self, net):
+        cells = net.group("cells", "dv/dt = (charge - v) / (3 * ms) : 1\ncharge : 1\nslot : integer", per="stimulus")
+        total = net.group("total", "heard : 1")
+        net.axes["lag"] = range(3)
+        store = net.group("store", "kept : 1", per=("lag", "stimulus"))
+        net.link(cells, "stored", store, "kept", index="slot")
+        net.run(cells, f"slot = int(3 * {draw('slot')}) * N + i; stored += 0.1 * (reward - stored)")
+        net.run(cells, "charge = intensity + stored")
+        spike = net.event(cells, "spike", f"v > {draw('threshold', each_unit=True)}")
+        axons = net.synapses("axons", cells, total, "w : 1", per="lag")
+        net.on_pre(axons, "hear", spike, "w += 0.01; heard = 0.9 * heard + w * v_pre", delay=[4, 1, 0, 0, 2, 13])
+        net.run(total, "cr = heard")
+
+
+def test_the_compiled_lanes_equal_stock_brian2_where_subjects_fall_out_of_step():
+    groups = {"a": {"phases": {"p": "9 red>rich / 9 green>small"}}, "b": {"like": "a", "steps": 13, "subjects": 30}}
+    result, network = ex.run(design(groups), circuit=Leaky), ex.network(design(groups), circuit=Leaky)
+    network.run((18 * 13 + 2) * network["driver"].clock.dt)
+    log = network["driver_trial_over_monitor"]
+    ran = log.position[:] >= 0
+    assert ran.sum() == len(result.trials) and result.trials["cr"].nunique() > 500
+    np.testing.assert_allclose(
+        log.conditioned[:][ran], result.data["cr"].values[log.i[:][ran], log.position[:][ran]], 1e-6
+    )
 
 
 def test_without_a_compiler_it_runs_on_numpy(command, tmp_path):
@@ -122,8 +154,7 @@ def test_two_processes_build_at_once_and_a_damaged_cache_is_rebuilt(tmp_path, mo
     assert all(ex.load(tmp_path / name).data.identical(expected) for name in "ab")
 
     (program,) = (tmp_path / "cache").glob(f"*/{cache.PROGRAM}")
-    array = max((program.parent / "static_arrays").iterdir(), key=lambda path: path.stat().st_size)
-    for damage in (lambda: program.write_bytes(b"#!/bin/sh\n"), lambda: array.write_bytes(bytes(array.stat().st_size))):
+    for damage in (lambda: program.write_bytes(b"#!/bin/sh\n"), lambda: (program.parent / "checksum").unlink()):
         damage()
         builds.clear()
         assert ex.run(tmp_path / "d.toml").data.identical(expected)
@@ -137,15 +168,15 @@ def test_a_cache_that_cannot_be_written_is_a_clear_error(tmp_path, monkeypatch):
         ex.run(one_group())
 
 
-@pytest.mark.parametrize("lost", ["dtypes", "driver.trial_over.response"])
+@pytest.mark.parametrize("lost", ["counts", "driver.trial_over"])
 def test_output_that_is_missing_or_cut_is_an_error(monkeypatch, lost):
     ex.run(one_group())
     run = processes.Processes.run
 
-    def run_and_lose(self, what, line, *arguments):
-        run(self, what, line, *arguments)
-        path = Path(line[-1]) / lost
-        path.unlink() if lost == "dtypes" else path.write_bytes(path.read_bytes()[:-4])
+    def run_and_lose(self, what, line, folder):
+        run(self, what, line, folder)
+        path = folder / lost
+        path.unlink() if lost == "counts" else path.write_bytes(path.read_bytes()[:-4])
 
     monkeypatch.setattr(processes.Processes, "run", run_and_lose)
     with pytest.raises(ex.EngineError, match=r"before its end|incomplete"):
@@ -160,7 +191,7 @@ def simulations_of(parent):
             line, status = (folder / "cmdline").read_bytes(), (folder / "status").read_text()
         except OSError:
             continue
-        if f"\nPPid:\t{parent}\n" in status and (b"--results_dir" in line or b"child\0run" in line):
+        if f"\nPPid:\t{parent}\n" in status and (line.endswith(b"/main\0") or b"child\0run" in line):
             found.append(int(folder.name))
     return found
 
@@ -179,7 +210,7 @@ def simulations_of(parent):
     ],
 )
 def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, number, target, code):
-    (tmp_path / "d.toml").write_text(TOML.replace("20 ", "50000 ").replace("= 6", "= 200"))
+    (tmp_path / "d.toml").write_text(TOML.replace("20 ", "50000 ").replace("= 6", "= 500"))
     line = [sys.executable, "-m", "expectancy", "run", "d.toml", "--out", "out", "--target", target]
     process = subprocess.Popen(
         line,

@@ -21,7 +21,7 @@ class SpikingAffATP(Circuit):
     senses = AffATP.senses
     routes = AffATP.routes
     step, ticks = 0.03, 30
-    tile, subjects = 32, 32
+    subjects = 32
     dopamine_neurons = 16
 
     def build(self, net: Anatomy) -> None:

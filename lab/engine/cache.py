@@ -20,6 +20,8 @@ from expectancy.core.spec import Spec
 from expectancy.engine.processes import CHILD, Processes
 
 PROGRAM = "main.exe" if os.name == "nt" else "main"
+# Flags for this processor, and for GCC, which vectorises more without these two passes. Each is used if it is known.
+TUNINGS = ["-march=native", "-mprefer-vector-width=512", "-fno-thread-jumps", "-fno-tree-pre"]
 
 
 def cache_folder() -> Path:
@@ -32,8 +34,12 @@ def find_compiler() -> list[str] | None:
     given = shlex.split(os.environ.get("CXX", "").replace(os.sep, "/"))  # shlex would eat a Windows path's backslashes
     commands = [given] if given else [["g++"], ["c++"], ["clang++"]]
     found = [[path, *flags] for name, *flags in commands if (path := shutil.which(name))]
-    tuned = ([*command, *tuning] for command in found for tuning in (["-march=native"], []))
-    return next((command for command in tuned if _compiler_version(*command)), None)
+    for command in found:
+        if _compiler_version(*command, *TUNINGS):
+            return [*command, *TUNINGS]
+        if _compiler_version(*command):
+            return [*command, *(flag for flag in TUNINGS if _compiler_version(*command, flag))]
+    return None
 
 
 @functools.cache
@@ -46,15 +52,12 @@ def _compiler_version(*command: str) -> bytes:
 @functools.cache
 def _engine_version() -> bytes:
     """All that decides how a specification becomes a binary, short of the compiler."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.*")))
     return sources + f"{streams.CPP} {version('brian2')} {platform.machine()} {os.name} {platform.libc_ver()}".encode()
 
 
 def _checksum(entry: Path) -> bytes:
-    digest = hashlib.sha256(entry.name.partition(".")[0].encode())
-    for path in [entry / PROGRAM, *sorted((entry / "static_arrays").iterdir())]:
-        digest.update(path.name.encode() + path.read_bytes())
-    return digest.hexdigest().encode()
+    return hashlib.sha256(entry.name.encode() + (entry / PROGRAM).read_bytes()).hexdigest().encode()
 
 
 def _sound(entry: Path) -> bool:
@@ -64,12 +67,10 @@ def _sound(entry: Path) -> bool:
         return False
 
 
-def binary(
-    spec: Spec, subjects: int, compiler: list[str], processes: Processes, building: Callable[[], object]
-) -> Path:
-    """The program that simulates `subjects` subjects of `spec`. Calls `building` first if it has to be built."""
+def binary(spec: Spec, lanes: int, compiler: list[str], processes: Processes, building: Callable[[], object]) -> Path:
+    """The program that simulates `spec`, `lanes` subjects at a time. Calls `building` first if it has to be built."""
     text = spec.model_dump_json().encode()
-    key = hashlib.sha256(text + f"{subjects} {compiler}".encode() + _compiler_version(*compiler) + _engine_version())
+    key = hashlib.sha256(text + f"{lanes} {compiler}".encode() + _compiler_version(*compiler) + _engine_version())
     entry = cache_folder() / key.hexdigest()[:24]
     if _sound(entry):
         return entry / PROGRAM
@@ -78,7 +79,7 @@ def binary(
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_suffix(".lock")):
             if not _sound(entry):  # another process may have built it while we waited
-                _build(entry, text, [str(subjects), *compiler], processes)
+                _build(entry, text, [str(lanes), *compiler], processes)
     except OSError as error:
         raise EngineError(
             f"cannot use the cache {entry.parent}: {error.strerror}. Set EXPECTANCY_CACHE to a writable folder."
@@ -96,9 +97,6 @@ def _build(entry: Path, spec: bytes, arguments: list[str], processes: Processes)
         (project / "spec.json").write_bytes(spec)
         what = "compiling the network (the numpy target needs no compiler)"
         processes.run(what, [*CHILD, "compile", project, *arguments], project)
-        for path in project.iterdir():
-            if path.name not in (PROGRAM, "static_arrays", "hot.cpp"):
-                path.rename(work / path.name)
         (project / "checksum").write_bytes(_checksum(project))
         if entry.exists():
             entry.rename(work / "damaged")

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from expectancy.core import streams
 from expectancy.core.blueprint import statements
 from expectancy.core.spec import Link, Part, Spec, Task
-from expectancy.engine.tile import output_name
 from expectancy.engine.vectorised import Vectorised
 
 
@@ -25,20 +24,15 @@ class Live:
 
     def events(self, event: tuple[str, str]) -> Any:
         """The Brian2 variable that lists the units with an event. Their count comes last."""
-        return self.parts[event[0]].variables[f"_{event[1]}space"]
+        return self.variable(event[0], f"_{event[1]}space")
 
-    def outputs(self, spec: Spec) -> dict[str, Any]:
-        """The Brian2 variables that hold each monitor's columns and count."""
-        return {
-            output_name(task.owner, task.name, column): monitor.variables[column]
-            for task, monitor in zip(spec.tasks, self.doers, strict=True)
-            if task.kind == "monitor"
-            for column in ["i", "N", *task.variables]
-        }
+    def variable(self, part: str, name: str) -> Any:
+        """One of a part's Brian2 variables."""
+        return self.parts[part].variables[name]
 
 
 def _function(name: str, compute: Callable[..., Any], arguments: list[str], returns: str) -> b2.Function:
-    """A function for use in code. On the compiled target, unity.py defines it under the same name."""
+    """A function for use in code. On the compiled target, program.cpp.jinja defines it under the same name."""
     function = b2.Function(
         compute, arg_units=[1] * len(arguments), return_unit=1, arg_types=arguments, return_type=returns
     )
@@ -62,17 +56,17 @@ def _namespace(spec: Spec, tables: Mapping[str, NDArray[Any]]) -> dict[str, b2.F
     return functions
 
 
-def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target: str | None = None) -> Live:
-    """Create the network on the current Brian2 device. With `target="numpy"`, whatever Brian2's preferences say."""
+def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]]) -> Live:
+    """Create the network, on the numpy target. Element `k` of subject `s` gets the index `k * subjects + s`."""
     clock = b2.Clock(dt=spec.dt * b2.second, name="clock_of_ticks")
-    namespace, code_class = _namespace(spec, tables), Vectorised if target == "numpy" else None
+    namespace = _namespace(spec, tables)
 
     def side_by_side(elements: list[int]) -> NDArray[np.int32]:
         return (np.array(elements)[:, None] * subjects + np.arange(subjects)).ravel().astype(np.int32)
 
     def common(part: Part) -> dict[str, Any]:
         dtype = {name: np.dtype(kind).type for name, kind in part.dtype.items()}
-        return {"name": part.name, "clock": clock, "namespace": namespace, "dtype": dtype, "codeobj_class": code_class}
+        return {"name": part.name, "clock": clock, "namespace": namespace, "dtype": dtype, "codeobj_class": Vectorised}
 
     parts: dict[str, Any] = {}
     for group in spec.groups:
@@ -99,9 +93,11 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]], target:
         for link in part.links:
             _link(parts[part.name], parts[link.owner], link, indices, side_by_side)
 
+    parts[spec.seat[0]].variables[spec.seat[1]].set_value(np.arange(subjects))
+
     doers = [_doer(task, parts[task.owner]) for task in spec.tasks]
     for order, doer in enumerate(doers):
-        doer.when, doer.order, doer.codeobj_class = "groups", order, code_class
+        doer.when, doer.order, doer.codeobj_class = "groups", order, Vectorised
     monitors = [doer for doer in doers if isinstance(doer, b2.EventMonitor)]
     live = Live(b2.Network(*parts.values(), *monitors, name="experiment"), parts, doers)
     for first, task in enumerate(spec.tasks):
@@ -119,7 +115,7 @@ def _in_tick(run: Callable[[], None], timestep: Any, ticks: int, tick: int) -> C
 
 
 def _repeat(doers: list[Any], events: Any) -> None:
-    """Have a threshold run itself and the tasks after it until it finds no event. unity.py does this for C++."""
+    """Have a threshold run itself and the tasks after it until it finds no event. The C++ does the same."""
     test, *body = (doer.run for doer in doers)
 
     def wave() -> None:

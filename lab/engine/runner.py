@@ -1,4 +1,4 @@
-"""Runs tiles on all cores: as a cached standalone binary or, with no compiler, on Brian2's numpy target."""
+"""Runs tiles on all cores: as a cached binary or, with no compiler, on Brian2's numpy target."""
 
 import math
 import os
@@ -15,9 +15,10 @@ from expectancy.core.errors import EngineError, InputError, unknown
 from expectancy.core.spec import Spec
 from expectancy.engine import cache
 from expectancy.engine.processes import CHILD, Processes
-from expectancy.engine.tile import Columns, Tile, read_outputs
+from expectancy.engine.tile import Logs, Tile, read_logs
 
 TARGETS = ("auto", "cpp", "numpy")
+COMPILED_TRIALS = 500_000  # in a tile: enough to pay for its process, and few enough to stay in the processor's cache
 # NumPy's cost per call makes large tiles faster. These bound their memory.
 NUMPY_TILE, NUMPY_TRIALS, NUMPY_ELEMENTS = 2048, 5_000_000, 5_000_000
 
@@ -32,8 +33,8 @@ class Work(Protocol):
     def tile(self) -> Tile:
         """Make the input."""
 
-    def take(self, outputs: dict[tuple[str, str], Columns]) -> None:
-        """Use the monitors' columns."""
+    def take(self, logs: Logs) -> None:
+        """Use the monitors' logs."""
 
 
 class Engine:
@@ -51,19 +52,18 @@ class Engine:
         self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
         self.progress, self.requested = progress, target
 
-    def tile_size(self, spec: Spec, subjects: int, trials: int, compiled: int) -> int:
-        """How many of `subjects` subjects, with up to `trials` trials each, go in one tile.
-
-        A `compiled` tile has one size however many there are, so that a change in their number needs no build.
-        """
+    def tile_size(self, spec: Spec, subjects: int, trials: int, lanes: int, effort: int) -> int:
+        """How many of `subjects` subjects go in one tile. Each has up to `trials` trials, of this `effort` each."""
         if self.compiler:
-            return compiled
+            turns = math.ceil(subjects / lanes)
+            rounds = math.ceil(turns * lanes * trials * effort / (self.jobs * COMPILED_TRIALS))
+            return lanes * math.ceil(turns / (self.jobs * rounds))
         elements = sum(part.size for part in [*spec.groups, *spec.synapses])
         most = max(1, min(NUMPY_TILE, NUMPY_TRIALS // trials, NUMPY_ELEMENTS // elements))
-        worthwhile = math.ceil(subjects / (2 * compiled))
+        worthwhile = math.ceil(subjects * effort / 256)
         return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
 
-    def run(self, spec: Spec, subjects: int, works: Sequence[Work]) -> None:
+    def run(self, spec: Spec, lanes: int, works: Sequence[Work]) -> None:
         """Run every tile, or raise. No process outlives the call."""
         bar = progress_bar(sum(work.trials for work in works), self.progress, "trials")
         lock = threading.Lock()
@@ -75,12 +75,10 @@ class Engine:
         with bar, ThreadPoolExecutor(self.jobs) as pool, Processes() as processes:
             program = None
             if self.compiler:
-                program = cache.binary(
-                    spec, subjects, self.compiler, processes, lambda: bar.set_description("compiling")
-                )
+                program = cache.binary(spec, lanes, self.compiler, processes, lambda: bar.set_description("compiling"))
                 bar.set_description("simulating", refresh=False)
             try:
-                left = {pool.submit(_run_tile, spec, subjects, work, program, processes, advance) for work in works}
+                left = {pool.submit(_run_tile, spec, work, program, processes, advance) for work in works}
                 while left:  # wakes now and then, since an endless wait is not always broken by Ctrl+C
                     done, left = wait(left, timeout=0.2, return_when=FIRST_EXCEPTION)
                     for future in done:
@@ -100,7 +98,7 @@ def progress_bar(total: int, asked: bool | None, unit: str) -> Any:
 
 
 def _run_tile(
-    spec: Spec, subjects: int, work: Work, program: Path | None, processes: Processes, advance: Callable[[int], None]
+    spec: Spec, work: Work, program: Path | None, processes: Processes, advance: Callable[[int], None]
 ) -> None:
     counted = 0
 
@@ -112,15 +110,15 @@ def _run_tile(
     try:
         with tempfile.TemporaryDirectory(prefix="expectancy-") as path:
             folder = Path(path)
-            work.tile().write(folder, spec)
+            (tile := work.tile()).write(folder, spec)
             if program:
-                processes.run("the simulation", [program, "--results_dir", f"{folder}{os.sep}"], program.parent)
+                processes.run("the simulation", [program], folder)
             else:
                 (folder / "spec.json").write_bytes(spec.model_dump_json().encode())
-                command = [*CHILD, "run", path, str(subjects)]
+                command = [*CHILD, "run", path]
                 processes.run("the simulation", command, folder, lambda line: count(min(int(line), work.trials)))
-            outputs = read_outputs(folder, spec)
+            logs = read_logs(folder, spec, len(tile.switches))
     except OSError as error:
         raise EngineError(f"the simulation could not run: {error}. No result was kept.") from None
-    work.take(outputs)
+    work.take(logs)
     count(work.trials)

@@ -1,5 +1,11 @@
-"""A tile: the subjects that one process simulates side by side. Its input and output are flat arrays in a folder."""
+"""A tile: the subjects that one process simulates. Its input and output are files in a folder.
 
+tables         the number of seats, each seat's switches, and then each table; all with their length in bytes first
+GROUP.EVENT    a monitor's rows, seat by seat, and within a seat in the order of time
+counts         for each monitor, each seat's number of rows. It is written last, and only if every subject is done
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.errors import EngineError
-from expectancy.core.spec import Spec
+from expectancy.core.spec import Spec, Task
 
 Columns = dict[str, NDArray[Any]]
-SWITCHES = "switches"  # the table that holds a 1 for each switch that is on
+TABLES, COUNTS = "tables", "counts"
 
 
 @dataclass
@@ -19,40 +25,74 @@ class Tile:
     """What a run needs beside the specification."""
 
     tables: Columns
-    switches: set[str]
+    switches: NDArray[np.bool_]  # by seat, whether each of the specification's switches is on
 
     def write(self, folder: Path, spec: Spec) -> None:
         """Put the tables where the simulation reads them."""
-        switches = np.array([name in self.switches for name in spec.switches] + [0], np.int32)
-        (folder / f"{SWITCHES}.table").write_bytes(switches.data)
-        for name, dtype in spec.tables.items():
-            (folder / f"{name}.table").write_bytes(np.ascontiguousarray(self.tables[name], dtype).data)
+        tables = (np.ascontiguousarray(self.tables[name], dtype) for name, dtype in spec.tables.items())
+        with (folder / TABLES).open("wb") as file:
+            for array in (np.array([len(self.switches)], np.int64), self.switches.ravel(), *tables):
+                file.writelines([np.int64(array.nbytes).tobytes(), array.data])
 
     @classmethod
     def read(cls, folder: Path, spec: Spec) -> "Tile":
         """The tile that `write` left in `folder`."""
-        switches = np.fromfile(folder / f"{SWITCHES}.table", np.int32)
-        tables = {name: np.fromfile(folder / f"{name}.table", dtype) for name, dtype in spec.tables.items()}
-        return cls(tables, {name for name, on in zip(spec.switches, switches, strict=False) if on})
+        with (folder / TABLES).open("rb") as file:
+            seats, switches, *tables = (
+                np.frombuffer(file.read(np.frombuffer(file.read(8), np.int64)[0]), dtype)
+                for dtype in ("int64", "bool", *spec.tables.values())
+            )
+        return cls(dict(zip(spec.tables, tables, strict=True)), switches.reshape(seats[0], -1))
 
 
-def output_name(group: str, event: str, column: str) -> str:
-    """The file that holds one column of a monitor."""
-    return f"{group}.{event}.{column}"
+@dataclass
+class Log:
+    """What a monitor has recorded in some seats."""
+
+    rows: NDArray[np.void]  # with a field for each variable and, if the group has several, the `unit`
+    counts: NDArray[np.int64]  # of each seat's rows
+
+    def of(self, first: int, seats: int) -> "Log":
+        """The part of so many seats, from `first` on."""
+        start, counts = self.counts[:first].sum(), self.counts[first : first + seats]
+        return Log(self.rows[start : start + counts.sum()], counts)
+
+    def seats(self) -> NDArray[np.int64]:
+        """Each row's seat."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
 
 
-def read_outputs(folder: Path, spec: Spec) -> dict[tuple[str, str], Columns]:
-    """Each monitor's columns, by (group, event). A run writes `dtypes` last, and only if it came to its end."""
-    if not (folder / "dtypes").exists():
+Logs = dict[tuple[str, str], Log]  # by (group, event)
+
+
+def monitors(spec: Spec) -> list[Task]:
+    """The tasks that record."""
+    return [task for task in spec.tasks if task.kind == "monitor"]
+
+
+def row_type(spec: Spec, monitor: Task) -> np.dtype[np.void]:
+    """The fields of a monitor's rows."""
+    (group,) = (group for group in spec.groups if group.name == monitor.owner)
+    return np.dtype(
+        [("unit", "int32")] * (group.size > 1) + [(name, group.type_of(name)) for name in monitor.variables]
+    )
+
+
+def write_logs(folder: Path, spec: Spec, logs: Sequence[Log]) -> None:
+    """Write each monitor's log, as the compiled program does."""
+    for task, log in zip(monitors(spec), logs, strict=True):
+        (folder / f"{task.owner}.{task.name}").write_bytes(log.rows.tobytes())
+    (folder / COUNTS).write_bytes(np.array([log.counts for log in logs], np.int64).tobytes())
+
+
+def read_logs(folder: Path, spec: Spec, seats: int) -> Logs:
+    """Each monitor's log, if the run came to its end."""
+    if not (folder / COUNTS).exists():
         raise EngineError("the simulation stopped before its end. No result was kept.")
-    dtypes = dict(line.split() for line in (folder / "dtypes").read_text().splitlines())
-    outputs = {}
-    for task in spec.tasks:
-        if task.kind == "monitor":
-            names = {column: output_name(task.owner, task.name, column) for column in ["i", "N", *task.variables]}
-            columns = {column: np.fromfile(folder / name, dtypes[name]) for column, name in names.items()}
-            count = columns.pop("N")
-            if any([len(values)] != count.tolist() for values in columns.values()):
-                raise EngineError(f"the simulation's output in {folder.parent} is incomplete. Is the disk full?")
-            outputs[task.owner, task.name] = columns
-    return outputs
+    counts, logs = np.fromfile(folder / COUNTS, np.int64), {}
+    for number, task in enumerate(monitors(spec)):
+        rows = np.fromfile(folder / f"{task.owner}.{task.name}", row_type(spec, task))
+        logs[task.owner, task.name] = log = Log(rows, counts[number * seats : (number + 1) * seats])
+        if len(log.counts) != seats or len(rows) != log.counts.sum():
+            raise EngineError(f"the simulation's output in {folder.parent} is incomplete. Is the disk full?")
+    return logs
