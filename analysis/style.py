@@ -95,7 +95,7 @@ def save_in_all_formats(figure: Figure, path: Path) -> None:
     """Write a figure under this name, with each suffix."""
     for kind in FORMATS:
         _save(figure, path.with_suffix(f".{kind}"), kind)
-        figure.set_layout_engine("none")  # keep the layout just found
+        figure.set_layout_engine(None)  # keep the layout just found; with "none", each save would still draw twice
 
 
 def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

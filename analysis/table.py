@@ -112,14 +112,18 @@ def _field(label: Any) -> str:
 
 
 def _lines(table: pd.DataFrame) -> str:
-    """The rows as CSV. Most columns have few distinct values, and formatting each once is several times faster."""
-    columns = []
-    for _, column in table.items():
+    """The rows as CSV. Neighbouring columns have few combinations of values, and each is formatted only once."""
+    pieces: list[tuple[NDArray[np.intp], NDArray[np.object_]]] = []  # each row's code, and each code's text
+    for number, (_, column) in enumerate(table.items(), 1):
         codes, distinct = pd.factorize(column)
-        values = distinct.to_numpy()
-        text = values.astype(str).tolist() if values.dtype.kind in "fiub" else [_field(value) for value in values]
-        columns.append(np.array([*text, ""], object)[codes].tolist())
-    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+        values, end = distinct.to_numpy(), "," if number < table.shape[1] else "\n"
+        labels = values.astype(str).tolist() if values.dtype.kind in "fiub" else map(_field, values)
+        codes, texts = codes + 1, np.array(["", *labels], object) + end
+        if pieces and len(pieces[-1][1]) * len(texts) <= len(table) // 20:
+            before, their_texts = pieces.pop()
+            codes, texts = before * len(texts) + codes, np.add.outer(their_texts, texts).ravel()
+        pieces.append((codes, texts))
+    return "".join(np.column_stack([texts[codes] for codes, texts in pieces]).ravel().tolist())
 
 
 def _header(table: pd.DataFrame) -> str:

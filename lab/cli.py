@@ -1,5 +1,6 @@
 """The `expectancy` command: a thin layer over the public functions."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -213,6 +214,7 @@ def _report(result: object, out: Path) -> None:
 def main() -> None:
     """Exit 2 on bad input, 1 if a simulation fails, and 130 on Ctrl+C."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that children and partial files go too
+    gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]

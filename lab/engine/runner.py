@@ -21,6 +21,7 @@ TARGETS = ("auto", "cpp", "numpy")
 COMPILED_TRIALS = 500_000  # in a tile: enough to pay for its process, and few enough to stay in the processor's cache
 # NumPy's cost per call makes large tiles faster. These bound their memory.
 NUMPY_TILE, NUMPY_TRIALS, NUMPY_ELEMENTS = 2048, 5_000_000, 5_000_000
+NUMPY_WORTHWHILE = 500  # subjects of a rate circuit; with fewer, a second process would only repeat the cost per call
 
 
 class Work(Protocol):
@@ -60,7 +61,7 @@ class Engine:
             return lanes * math.ceil(turns / (self.jobs * rounds))
         elements = sum(part.size for part in [*spec.groups, *spec.synapses])
         most = max(1, min(NUMPY_TILE, NUMPY_TRIALS // trials, NUMPY_ELEMENTS // elements))
-        worthwhile = math.ceil(subjects * effort / 256)
+        worthwhile = math.ceil(subjects * effort / NUMPY_WORTHWHILE)
         return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
 
     def run(self, spec: Spec, lanes: int, works: Sequence[Work]) -> None:
