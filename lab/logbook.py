@@ -28,14 +28,14 @@ def _describe(kind: TrialType) -> tuple[Any, ...]:
 
 
 def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
-    """`correct` by trial type and response. The last column is for no response."""
+    """`correct` by trial type and response. The first column is for no response."""
     table = np.full((len(cohort.types), responses + 1), IMPOSSIBLE, np.int8)
     for row, kind in zip(table, cohort.types, strict=True):
         row[[cohort.responses.index(response) for response in kind.offered]] = 0
         row[-1] = -1 if kind.maze else IMPOSSIBLE
         for response, _ in kind.payoffs:
             row[-1 if response is None else cohort.responses.index(response)] = -1 if response is None else 1
-    return table
+    return np.roll(table, 1, axis=1)
 
 
 class Logbook:
@@ -74,9 +74,7 @@ class Logbook:
         columns = {
             "trial_type": recode("trial_type", self._type_codes[cohort], order),
             "response": recode("response", self.layout.codes("response", cohort.responses), log["response"]),
-            "correct": _correctness(cohort, responses).take(
-                order * (responses + 1) + log["response"] % (responses + 1)
-            ),
+            "correct": _correctness(cohort, responses).take(order * (responses + 1) + (log["response"] + 1)),
             "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
             "route": log["control"],
             "cr": log["conditioned"],
@@ -85,7 +83,8 @@ class Logbook:
             in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]
             columns |= {name: np.where(in_maze, log[source], -1) for name, (source, _) in MAZE_ARRAYS.items()}
         skipped = log["delivery"] < 0
-        columns["trial_type"][skipped] = columns["correct"][skipped] = -1
+        if skipped.any():
+            columns["trial_type"][skipped] = columns["correct"][skipped] = -1
         if (columns["correct"] == IMPOSSIBLE).any():
             raise EngineError(
                 f"{self.circuit.name} made no response, or one that was not on offer. No result was kept."
