@@ -4,8 +4,6 @@ The peers are plain Python. They get the best of three learning rates in each te
 """
 
 import random
-import resource
-import time
 
 import numpy as np
 
@@ -100,27 +98,5 @@ def compare():
             print("{} | {:.0f} | {:.0f}".format(name, *max((goals(own, change, most) for own in runs), key=sum)))
 
 
-def speed():
-    print(
-        "maze, 20 trials | subjects | one subject and any build, s | all, s | peak MB here, in a child | mean steps on trial 20"
-    )
-    generator = np.random.default_rng(0)
-    cells = np.where(generator.random((30, 30)) < 0.15, "#", ".")
-    cells[0], cells[:, -1] = ".", "."  # so that there is a way
-    cells[0, 0], cells[-1, -1] = "S", "G"
-    for name, grid in (("Sutton's", SUTTON), ("30 x 30, random walls", ["".join(row) for row in cells])):
-        times = []
-        for subjects in (1, SUBJECTS):
-            start = time.perf_counter()
-            steps = circuit([grid], 20, subjects)
-            times.append(time.perf_counter() - start)
-        peaks = [resource.getrusage(who).ru_maxrss // 1000 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-        print(
-            f"{name} | {SUBJECTS} | {times[0]:.1f} | {times[1]:.1f} | {peaks[0]}, {peaks[1]} | {steps[:, -1].mean():.1f}"
-        )
-    print()
-
-
 if __name__ == "__main__":
-    speed()
     compare()

@@ -3,10 +3,7 @@
 PART is speed (1 minute), dopamine (1), losses (3), replication (5) or realistic (8). Figures go to FOLDER.
 """
 
-import os
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -17,18 +14,6 @@ from expectancy.analysis.plots import band
 from expectancy.analysis.style import look, styled
 
 SPIKING = "aff-atp-spiking"
-
-
-def speed(folder):
-    design = ex.load_design("omission")
-    design = design.replace(groups={"g": design.groups["same/original"]})
-    with tempfile.TemporaryDirectory() as os.environ["EXPECTANCY_CACHE"]:
-        start = time.perf_counter()
-        ex.run(design.replace(groups={"g": {"phases": {"p": "1 a:x>rich / 1 b:y>lean"}}}), circuit=SPIKING)
-        print(f"cold build: {time.perf_counter() - start:.1f} s")
-        cpu = sum(os.times()[:4])
-        result = ex.run(design, circuit=SPIKING, subjects=128)
-        print(f"subject-trials per CPU second: {result.data['correct'].size / (sum(os.times()[:4]) - cpu):,.0f}")
 
 
 def replication(folder, circuit=SPIKING, subjects=100):

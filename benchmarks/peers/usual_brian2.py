@@ -1,18 +1,21 @@
 """Aff-ATP in Brian2 as it is usually written: a network per subject, with the protocol in a `network_operation`.
 
-A benchmark peer, on Brian2's default target. It is handed the product's random draws, made beforehand, so that the
-benchmark can check that it makes the same choices.
+It runs on Brian2's default target, Cython.
 """
 
 import brian2 as b2
 import numpy as np
 
-STEPS, RESPONSE_STEP, REWARD_STEP = 10, 8, 9
-PARAMETERS = {"discount": 0.99, "beta_m": 0.1, "beta_o": 0.25, "gain": 5, "rho1": 1, "rho2": 0.0005}
+from .task import BETA_M, BETA_O, GAMMA, INSTRUMENTAL, RESPONSE_STEP, REWARD_STEP, RHO2, STEPS, ZETA
+
+SUBJECTS = 1  # at a time
+PARAMETERS = {"discount": GAMMA, "beta_m": BETA_M, "beta_o": BETA_O, "gain": ZETA, "rho1": 1, "rho2": RHO2}
 
 
-def simulate(stimuli, correct, rewards, noise, explores):
-    """One subject's responses. Per trial: the stimulus, the correct response (-1 if Pavlovian) and what it pays."""
+def simulate(draws):
+    stimuli, rewards, explores = (values[:, 0] for values in draws[:3])
+    correct, noise = np.where(INSTRUMENTAL, stimuli, -1), np.zeros((len(stimuli), STEPS, 2))
+    noise[:, RESPONSE_STEP - 1 : REWARD_STEP] = draws.noise[..., 0]
     b2.start_scope()
     b2.defaultclock.dt = 1 * b2.ms
     traces = b2.NeuronGroup(2 * STEPS, "phi : 1\nphi_before : 1", name="traces")
@@ -97,7 +100,7 @@ def simulate(stimuli, correct, rewards, noise, explores):
             if correct[trial] >= 0:
                 responses[trial] = np.argmax(actor.a[:]) ^ explores[trial]
                 actor.u = np.eye(2)[responses[trial]]
-            actor.reward = rewards[trial] * (responses[trial] == correct[trial])
+            actor.reward = 1.0 * rewards[trial] * (responses[trial] == correct[trial])
         elif step == REWARD_STEP:
             critic.reward_before = actor.reward[0]
             actor.reward = 0
@@ -109,4 +112,4 @@ def simulate(stimuli, correct, rewards, noise, explores):
 
     network = b2.Network(traces, cues, critic, actor, s_e, e_r, s_r, lateral, protocol)
     network.run(STEPS * len(stimuli) * b2.ms, namespace=PARAMETERS)
-    return responses
+    return responses[:, None]

@@ -4,7 +4,6 @@ python -m expectancy.engine.child compile FOLDER LANES COMPILER...   builds FOLD
 python -m expectancy.engine.child run FOLDER                         runs the tile in FOLDER on the numpy target
 """
 
-import gc
 import os
 import subprocess
 import sys
