@@ -1,4 +1,4 @@
-"""The five-factor circuit beside tabular Q-learning and Dyna-Q, and its speed in mazes: python benchmarks/mazes.py
+"""The five-factor circuit beside tabular Q-learning and Dyna-Q: python benchmarks/mazes.py
 
 The peers are plain Python. They get the best of three learning rates in each test; the circuit keeps its defaults.
 """

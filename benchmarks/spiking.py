@@ -1,6 +1,6 @@
 """The evidence and the figures in docs/spiking.md: python benchmarks/spiking.py PART [FOLDER]
 
-PART is speed (1 minute), dopamine (1), losses (3), replication (5) or realistic (8). Figures go to FOLDER.
+PART is dopamine, losses, replication or realistic. Figures go to FOLDER.
 """
 
 import sys
@@ -104,6 +104,6 @@ def losses(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, dopamine, losses, replication, realistic)}
+    parts = {part.__name__: part for part in (dopamine, losses, replication, realistic)}
     with styled():
         parts[sys.argv[1]](Path(sys.argv[2] if sys.argv[2:] else "."))

@@ -44,7 +44,7 @@ def diagram(
     else:
         design, chosen = read(what.design if isinstance(what, Result) else what, None, None, circuit)  # type: ignore[arg-type]
         group = list(design.groups)[-1] if group is None else group
-        design = design.only(group).replace(record=[], checks=[])
+        design = design.only(group).replace(record=[], checks=[]).resolved()
         wires = wiring(prepare(design, subjects=1, circuit=type(chosen)).assembly)
         marks = lesion_marks(design, chosen, group)
         if trial is not None or step is not None:

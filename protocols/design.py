@@ -405,11 +405,11 @@ class Design(Conditions):
         Each is the group `like` with those lesions added, on the same random draws. `like` is its paired sham, and by
         default the one group that has no lesion.
         """
-        return self.replace(groups=self.groups | editing.lesioned_groups(self, lesions, like))
+        return self.replace(groups=self.groups | editing.lesioned_groups(self._spelled_out(), lesions, like))
 
     def only(self, *groups: str) -> "Design":
         """A copy with just these groups, in the colours that they had. Checks that need other groups go too."""
-        return self.replace(**editing.narrowed(self, groups))
+        return self.replace(**editing.narrowed(self, self._spelled_out(), groups))
 
     def _repr_html_(self) -> str:
         return design_table(self.resolved().plain())
@@ -420,13 +420,20 @@ class Design(Conditions):
 
     def resolved(self) -> "Design":
         """The same design with every `like` spelled out, and each group's size and stream filled in."""
+        groups = {
+            name: group.model_copy(update={"subjects": group.subjects or self.subjects})
+            for name, group in self._spelled_out().items()
+        }
+        return self.model_copy(update={"groups": groups})
+
+    def _spelled_out(self) -> dict[str, Group]:
+        """The groups without `like`, and with their streams. Their size still follows the design's."""
         groups = {name: self._inherit(name, ()) for name in self.groups}
         for name, group in groups.items():
             if not group.phases:
                 raise InputError(f"groups.{name}: it has no phases.")
-            filled = {"subjects": group.subjects or self.subjects, "stream": self.groups[name].stream or name}
-            groups[name] = group.model_copy(update=filled)
-        return self.model_copy(update={"groups": groups})
+            groups[name] = group.model_copy(update={"stream": self.groups[name].stream or name})
+        return groups
 
     def _inherit(self, name: str, heirs: tuple[str, ...]) -> Group:
         group = self.groups[name]

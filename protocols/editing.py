@@ -11,9 +11,8 @@ if TYPE_CHECKING:
     from expectancy.protocols.design import Design, Group
 
 
-def lesioned_groups(design: "Design", lesions: Mapping[str, Any], like: str | None) -> dict[str, Any]:
+def lesioned_groups(groups: Mapping[str, "Group"], lesions: Mapping[str, Any], like: str | None) -> dict[str, Any]:
     """For each entry of `lesions`, the group `like` with those lesions added."""
-    groups = design.resolved().groups
     intact = [name for name, group in groups.items() if not group.lesions] or list(groups)
     if like is None and len(intact) > 1:
         raise InputError(f"with_lesions: say which group is the sham, with `like`: {', '.join(intact)}.")
@@ -31,9 +30,8 @@ def lesioned_groups(design: "Design", lesions: Mapping[str, Any], like: str | No
     return {name: sham | {"lesions": groups[like].lesions + own} for name, own in added.items()}
 
 
-def narrowed(design: "Design", groups: Sequence[str]) -> dict[str, Any]:
-    """These groups, and of the records, checks, cues and innate links all that does not need the others."""
-    known = design.resolved().groups
+def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[str]) -> dict[str, Any]:
+    """Some of its `known` groups, with the records, checks, cues and innate links that need no others."""
     for name in groups:
         if name not in known:
             raise unknown("only", "group", name, known)

@@ -18,6 +18,8 @@ def test_with_lesions_is_the_paired_group_that_a_file_would_spell_out():
     assert ex.run(made).data.identical(ex.run(spelled).data)
     twice = made.with_lesions({"worse": "s_r"}, like="cut").resolved().groups["worse"]
     assert ([own.site for own in twice.lesions], twice.stream) == (["prospective", "xor", "s_r"], "sham")
+    resized = made.only("sham", "cut").with_lesions({"worse": "s_r"}).replace(subjects=3).resolved()
+    assert [group.subjects for group in resized.groups.values()] == [3, 3, 3]
     with pytest.raises(ex.InputError, match="already a group 'cut'"):
         made.with_lesions({"cut": "xor"})
     with pytest.raises(ex.InputError, match="which group is the sham"):

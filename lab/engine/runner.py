@@ -21,7 +21,7 @@ TARGETS = ("auto", "cpp", "numpy")
 COMPILED_TRIALS = 500_000  # in a tile: enough to pay for its process, and few enough to stay in the processor's cache
 # NumPy's cost per call makes large tiles faster. These bound their memory.
 NUMPY_TILE, NUMPY_TRIALS, NUMPY_ELEMENTS = 2048, 5_000_000, 5_000_000
-NUMPY_WORTHWHILE = 500  # subjects of a rate circuit; with fewer, a second process would only repeat the cost per call
+NUMPY_WORTHWHILE = 256  # subjects of a rate circuit; with fewer, a second process would only repeat the cost per call
 
 
 class Work(Protocol):
