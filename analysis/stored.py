@@ -1,9 +1,11 @@
 """What results have in common: saving, writing a folder of outputs, and showing themselves."""
 
 import html
+import zlib
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -11,6 +13,14 @@ import xarray as xr
 from expectancy.analysis.folders import CSV, RESULT, publishing, replacing
 
 FORMAT = 1  # of result files. A change needs a migration in loading.py, and a fixture in tests/data.
+
+
+def _packing(array: xr.DataArray) -> dict[str, Any]:
+    """Compression, unless a sample shows it to be slow work for little gain. Either checksum exposes a damaged file."""
+    sample = array.values.ravel()[: 2**16].tobytes()
+    if len(zlib.compress(sample, 1)) > len(sample) / 2:
+        return {"fletcher32": True}
+    return {"zlib": True, "complevel": 1, "shuffle": True}
 
 
 class Stored(ABC):
@@ -37,9 +47,8 @@ class Stored(ABC):
         """Write everything to one NetCDF file, which `expectancy.load` reads."""
         tree = self._tree()
         tree.attrs |= {"creator": "expectancy", "format_version": FORMAT}
-        packed = {"zlib": True, "complevel": 1, "shuffle": True}  # zlib's checksums also expose a damaged file
         encoding = {
-            node.path: {name: packed for name, array in node.data_vars.items() if array.ndim > 1}
+            node.path: {name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1}
             for node in tree.subtree
         }
         with replacing(path, overwrite) as partial:

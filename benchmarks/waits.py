@@ -12,7 +12,7 @@ from timing import clocked, command, header, python, row
 
 CIRCUITS = ["aff-atp", "aff-atp-spiking", "five-factor", "atp", "actor-critic", "rescorla-wagner", "moren"]
 # The usual number of subjects a group; or, in `fit`, in the file. The slower circuits get fewer.
-USUAL = {"replicate": 200, "run": 200, "sweep": 100, "screen": 50, "fit": 4, "phenomena": 50}
+USUAL = {"replicate": 200, "run": 200, "sweep": 100, "screen": 20, "fit": 2, "phenomena": 50}
 FEWER = {"aff-atp-spiking": 100, "five-factor": 10}
 CANNOT = {"aff-atp-spiking": ["fit"], "five-factor": ["fit"], "moren": ["replicate", "fit"]}
 SWEPT = {"five-factor": "alpha", "moren": "alpha", "rescorla-wagner": "learning_rate"}
@@ -33,6 +33,8 @@ def arguments(circuit, job, folder, subjects):
         options["vary"] = f"{SWEPT.get(circuit, 'gamma')}=0.5:0.9:10"
     if job == "screen" and circuit in FEWER:
         options["pairs"] = False
+    if job == "phenomena" and circuit == "aff-atp-spiking":
+        options["design"] = "blocking"  # alone, as the whole grid would take minutes
     return [folder / "design.toml"] * (job in ("run", "sweep", "screen")), options
 
 
@@ -51,7 +53,8 @@ def in_python(circuit, job, folder):
     def call(subjects):
         if job in USUAL:
             inputs, options = arguments(circuit, job, folder, subjects)
-            options |= {"circuits": options.pop("circuit")} if job == "phenomena" else {}
+            if job == "phenomena":
+                options |= {f"{key}s": options.pop(key) for key in ("circuit", "design") if key in options}
             return lambda: repr(getattr(ex, job)(*inputs, **options))  # as a notebook would show it
         result = ex.run(folder / "design.toml", subjects=subjects)
         result.save(folder / "result.nc", overwrite=True)

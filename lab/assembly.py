@@ -62,7 +62,7 @@ class Assembly:
     @property
     def effort(self) -> int:
         """Roughly what a trial costs, with a rate circuit's as 1."""
-        return self.net.ticks * (200 if self.net.shape.layouts else 1)
+        return self.net.ticks * (100 if self.net.shape.layouts else 1)
 
 
 def names_circuit(what: object) -> bool:

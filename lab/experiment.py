@@ -92,16 +92,23 @@ class Experiment:
                     seating.taken, start = seating.taken + count, start + count
         yield seating
 
+    def _weight(self) -> int:
+        """What the costliest subject takes, in trials of a rate circuit. Four stored values count as one."""
+        return max(
+            own.cohort.length * self.assembly.effort
+            + (own.shared.size + sum(recording.size for recording in study.recordings) // study.layout.height) // 4
+            for study in self.studies
+            for own in study.settings
+        )
+
     def run(self, engine: Engine) -> list[Result]:
         """Simulate, and return a result for each design."""
         for study in self.studies:
             study.logbook = Logbook(study.layout, study.cohorts, self.assembly.circuit)
             for recording in study.recordings:
                 recording.allocate()
-        longest = max(cohort.length for study in self.studies for cohort in study.cohorts)
         spec, lanes = self.assembly.spec, self.assembly.lanes
-        size = engine.tile_size(spec, self.subjects, longest, lanes, self.assembly.effort)
-        engine.run(spec, lanes, list(self.tiles(size)))
+        engine.run(spec, lanes, list(self.tiles(engine.tile_size(spec, self.subjects, self._weight(), lanes))))
         circuit = self.assembly.circuit
         about = {"circuit": (circuit.__doc__ or "").strip().partition("\n")[0], "references": list(circuit.references)}
         return [

@@ -55,8 +55,7 @@ def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
         moments={"reward": "outcome"},
     )
     state = STATE + apparatus.MAZE_STATE * bool(shape.layouts)
-    logged = {"conditioned": "float32", "response": "int16", "control": "int16"}  # narrow, since every trial has them
-    driver = net.group("driver", state, private=True, dtype=logged, initial={"position": -1})
+    driver = net.group("driver", state, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
     stimuli = net.group(
         "stimuli", ports.STIMULUS_INPUTS + f"\n{ports.CONTEXT_INPUTS}" * senses.contexts, per="stimulus"
     )

@@ -84,8 +84,12 @@ class LaneCodeObject(CodeObject):
         **dict.fromkeys(["stateupdate", "threshold", "reset", "synapses", "summed_variable"], SnippetTemplate(None, ""))
     )
 
-    def compile(self) -> None:
+    def compile_block(self, block: str) -> None:
         """The program is compiled as a whole."""
+
+    def run_block(self, block: str) -> None:
+        """And runs as a whole, in a process of its own."""
+        raise NotImplementedError
 
 
 def program(spec: Spec, live: Live, lanes: int) -> str:

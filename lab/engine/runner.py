@@ -53,15 +53,15 @@ class Engine:
         self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
         self.progress, self.requested = progress, target
 
-    def tile_size(self, spec: Spec, subjects: int, trials: int, lanes: int, effort: int) -> int:
-        """How many of `subjects` subjects go in one tile. Each has up to `trials` trials, of this `effort` each."""
+    def tile_size(self, spec: Spec, subjects: int, weight: int, lanes: int) -> int:
+        """How many of `subjects` subjects go in one tile. Each takes the time or memory of `weight` plain trials."""
         if self.compiler:
             turns = math.ceil(subjects / lanes)
-            rounds = math.ceil(turns * lanes * trials * effort / (self.jobs * COMPILED_TRIALS))
+            rounds = math.ceil(turns * lanes * weight / (self.jobs * COMPILED_TRIALS))
             return lanes * math.ceil(turns / (self.jobs * rounds))
         elements = sum(part.size for part in [*spec.groups, *spec.synapses])
-        most = max(1, min(NUMPY_TILE, NUMPY_TRIALS // trials, NUMPY_ELEMENTS // elements))
-        worthwhile = math.ceil(subjects * effort / NUMPY_WORTHWHILE)
+        most = max(1, min(NUMPY_TILE, NUMPY_TRIALS * spec.ticks // weight, NUMPY_ELEMENTS // elements))
+        worthwhile = math.ceil(subjects * spec.ticks / NUMPY_WORTHWHILE)
         return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
 
     def run(self, spec: Spec, lanes: int, works: Sequence[Work]) -> None:
