@@ -223,3 +223,5 @@ def main() -> None:
     except ExpectancyError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python searches them all once more, as it exits

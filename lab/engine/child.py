@@ -4,6 +4,11 @@ python -m expectancy.engine.child compile FOLDER LANES COMPILER...   builds FOLD
 python -m expectancy.engine.child run FOLDER                         runs the tile in FOLDER on the numpy target
 """
 
+# ruff: noqa: E402
+import gc
+
+gc.set_threshold(1_000_000)  # searching Brian2's many objects for garbage would take a third of a build
+
 import os
 import subprocess
 import sys
@@ -91,5 +96,6 @@ def main(action: str, path: str, *options: str) -> None:
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
+        gc.freeze()  # or Python searches once more, as it exits
     except b2.BrianObjectException as error:  # a mistake in a circuit's code, for which the traceback is no help
         sys.exit(f"In {error._brian_objname}: {error.__cause__!r}")
