@@ -270,6 +270,8 @@ class Blueprint:
             code += part.events.values()
         declared = {name for seen in visible for name, _ in DECLARATION.findall(seen.model)}
         used = set(re.findall(r"[A-Za-z_]\w*", re.sub(r"#.*", "", "\n".join(code))))
+        if random := used & {"rand", "randn", "poisson", "xi"} - declared:
+            raise InputError(f"circuit: {part.name} uses {min(random)}, which no seed of ours fixes. Use `draw(name)`.")
         declared |= {link.name for link in part.links}
         for name in sorted((used - declared) & self.variables.keys()):
             variable, index = self.variables[name], np.zeros(part.size, int)

@@ -100,6 +100,16 @@ def test_the_compiled_lanes_equal_stock_brian2_where_subjects_fall_out_of_step()
     )
 
 
+@pytest.mark.parametrize(("code", "message"), [("cr = rand()", "Use `draw"), ("cr = tyop", "In cell_.*tyop")])
+def test_a_mistake_in_a_circuits_code_is_named(code, message):
+    class Mistaken(Leaky):
+        def build(self, net):
+            net.run(net.group("cell"), code)
+
+    with pytest.raises(ex.ExpectancyError, match=message):
+        ex.run(one_group("1 red>rich"), circuit=Mistaken)
+
+
 def test_without_a_compiler_it_runs_on_numpy(command, tmp_path):
     (tmp_path / "d.toml").write_text(TOML)
     assert command("run", "d.toml", "--out", "a", PATH="", CXX="").returncode == 0
