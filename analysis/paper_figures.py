@@ -51,8 +51,12 @@ def paper_figure(results: Mapping[str, Result], number: int) -> Figure:
 
 
 def available_figures(results: Mapping[str, Result]) -> list[int]:
-    """The figures whose simulation was run."""
-    return [number for number, (simulation, _) in FIGURES.items() if simulation in results]
+    """The figures whose simulation was run and, where they show its insides, on a circuit that has them."""
+    return [
+        number
+        for number, (simulation, caption) in FIGURES.items()
+        if simulation in results and (caption == CURVES or results[simulation].traces)
+    ]
 
 
 def _links(result: Result, group: str) -> Figure:

@@ -1,12 +1,14 @@
 """`replicate`: the four simulations of Lowe & Billing (2017)."""
 
 import tomllib
+import warnings
 from os import PathLike
 
 from expectancy.analysis.folders import publishing
 from expectancy.analysis.replication import Replication
-from expectancy.assembly import find_circuit
+from expectancy.assembly import assemble, find_circuit
 from expectancy.core.errors import unknown
+from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
 from expectancy.protocols.design import Design, Record
@@ -14,6 +16,7 @@ from expectancy.protocols.files import LIBRARY, bundled, load_design
 from expectancy.running import AnyCircuit, for_circuit, override
 
 SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")
+LINKS, CRITIC = ["theta_m", "theta_o", "omega", "psi"], ["Vm", "Vo", "delta_m", "delta_o"]
 
 
 def replicate(
@@ -35,10 +38,15 @@ def replicate(
     """
     if simulation not in (None, *SIMULATIONS):
         raise unknown("simulation", "simulation", simulation, SIMULATIONS)
-    names = [simulation] if simulation else list(SIMULATIONS)
     engine, chosen = Engine(target, jobs, progress), find_circuit(circuit or "aff-atp")
+    names, assembly = [simulation] if simulation else list(SIMULATIONS), assemble(chosen, Shape())
+    if not simulation and "xor" not in assembly.net.sites:
+        warnings.warn(f"{chosen.name} has no xor to lesion, so Simulation 4 is left out.", stacklevel=2)
+        names.remove("xor-lesion")
     subjects = chosen.subjects if subjects is None else subjects
-    designs = [_recorded(name, override(load_design(bundled()[name]), subjects, seed)) for name in names]
+    designs = [override(load_design(bundled()[name]), subjects, seed) for name in names]
+    if {*LINKS, *CRITIC} <= assembly.recordable.keys():
+        designs = list(map(_recorded, names, designs))
     experiment = Experiment([for_circuit(design, chosen) for design in designs], chosen)
     checks = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text("utf-8"))["claims"]
     with publishing(out, overwrite) as folder:
@@ -51,14 +59,11 @@ def replicate(
 def _recorded(name: str, design: Design) -> Design:
     """`design` with the recordings that the paper's figures need."""
     if name == "omission":  # Figures 14 and 15
-        links = Record(
-            ["theta_m", "theta_o", "omega", "psi"], subjects=1, groups=["same/original", "opposite/reversal"]
-        )
+        links = Record(LINKS, subjects=1, groups=["same/original", "opposite/reversal"])
         return design.replace(record=links)
     if name == "xor-lesion":  # Figure 4
         some = range(1, min(20, design.subjects) + 1)
-        critic = ["Vm", "Vo", "delta_m", "delta_o"]
         return design.replace(
-            record=Record(critic, per="step", subjects=some, groups="same/original", phases="pavlovian")
+            record=Record(CRITIC, per="step", subjects=some, groups="same/original", phases="pavlovian")
         )
     return design

@@ -90,3 +90,11 @@ def test_the_differential_outcomes_effect_grows_with_the_delay():
         assert effect["retention"].tolist() == [0, 2, 5, 10]
         assert abs(effect["estimate"][0]) < 0.02
         assert (effect["low"][1:].to_numpy() > effect["high"][:-1].to_numpy()).all()
+
+
+def test_a_rival_gets_the_simulations_and_figures_that_it_can_have(tmp_path):
+    with pytest.warns(UserWarning) as heard:
+        rival = ex.replicate(circuit="rescorla-wagner", subjects=8, out=tmp_path)
+    assert any("Simulation 4 is left out" in str(warning.message) for warning in heard)
+    assert list(rival.results) == ["omission", "magnitude", "common"] and "fails" in set(rival.claims["verdict"])
+    assert sorted(path.stem for path in tmp_path.glob("figures/*.png")) == ["figure-12", "figure-13", "figure-16"]
