@@ -25,7 +25,7 @@ def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
     streams: dict[str, list[str]] = {}
     for name, group in groups.items():
         streams.setdefault(group["stream"], []).append(f'"{name}"')
-        twin = next(other for other in groups if groups[other]["phases"] == group["phases"])
+        twin = next(other for other in groups if [*groups[other]["phases"].items()] == [*group["phases"].items()])
         course = [f"{key} ({'; '.join(synopsis.phase_lines(phase))})" for key, phase in group["phases"].items()]
         trials = ", then ".join(course) if twin == name else f'the trials of "{twin}"'
         changes = list(filter(None, synopsis.treatment(group)))

@@ -56,6 +56,12 @@ def test_a_design_shows_as_a_table_with_its_text_escaped():
     assert "40 red:right&gt;small" in shown and "silence xor from transfer" in shown
 
 
+def test_the_methods_tell_groups_apart_that_differ_only_in_order():
+    phases = {"x": "2 red:left>rich", "y": "2 green:right>lean"}
+    methods = ex.run(design({"a": {"phases": phases}, "b": {"phases": dict(reversed(phases.items()))}})).methods()
+    assert '"b" had y (2 green:right>lean), then x (2 red:left>rich)' in methods
+
+
 def test_the_report_is_one_offline_file_with_methods_and_figures_in_three_formats(tmp_path):
     study = one_group(TRANSFER).with_parameters(zeta=3.5).with_lesions({"cut": ex.Lesion("xor", strength=0.5)})
     result = ex.run(study, out=tmp_path)

@@ -5,6 +5,7 @@ GROUP.EVENT    a monitor's rows, seat by seat, and within a seat in the order of
 counts         for each monitor, each seat's number of rows. It is written last, and only if every subject is done
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Tile:
         """The tile that `write` left in `folder`."""
         with (folder / TABLES).open("rb") as file:
             seats, switches, *tables = (
-                np.frombuffer(file.read(np.frombuffer(file.read(8), np.int64)[0]), dtype)
+                np.frombuffer(file.read(int.from_bytes(file.read(8), sys.byteorder)), dtype)
                 for dtype in ("int64", "bool", *spec.tables.values())
             )
         return cls(dict(zip(spec.tables, tables, strict=True)), switches.reshape(seats[0], -1))
