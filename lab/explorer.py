@@ -37,11 +37,11 @@ class Explorer(widgets.HBox):
         self._designs, self._subjects, self._given_circuit, self._busy = designs, subjects, circuit, False
         self.menu = self._control(widgets.Dropdown, "design", self._open, options=list(designs))
         self.group = self._control(widgets.Dropdown, "group", self._offer_phases)
-        self.measure = self._control(widgets.Dropdown, "measure", self._show)
+        self.measure = self._control(widgets.Dropdown, "measure", self._run)
         self.onset = self._control(widgets.Dropdown, "lesions from", self._run)
         self.phase = self._control(widgets.Dropdown, "circuit in", self._offer_trials)
         self.trial = self._control(widgets.IntSlider, "trial", self._run, min=1)
-        self.step = self._control(widgets.IntSlider, "step", self._show, min=1)
+        self.step = self._control(widgets.IntSlider, "step", self._run, min=1)
         self.lesions: dict[str, Any] = {}
         self.parameters: dict[str, Any] = {}
         lists = [widgets.VBox(layout={"max_height": "330px"}) for _ in range(2)]

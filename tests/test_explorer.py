@@ -39,6 +39,7 @@ def test_an_error_replaces_the_figures_and_the_explorer_recovers(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(LIMITS, "recorded values", 1)
         explorer.trial.value = 2
+        explorer.step.value = 2  # this must not bring back the result from before
     assert "past the limit" in explorer.status.value and not explorer.curves.value and not explorer.diagram.value
     explorer.trial.value = 3
     assert "Lesioned less sham" in explorer.status.value and b"trial 3" in bytes(explorer.diagram.value)

@@ -93,13 +93,12 @@ def build(spec: Spec, subjects: int, tables: Mapping[str, NDArray[Any]]) -> Live
         for link in part.links:
             _link(parts[part.name], parts[link.owner], link, indices, side_by_side)
 
-    parts[spec.seat[0]].variables[spec.seat[1]].set_value(np.arange(subjects))
-
     doers = [_doer(task, parts[task.owner]) for task in spec.tasks]
     for order, doer in enumerate(doers):
         doer.when, doer.order, doer.codeobj_class = "groups", order, Vectorised
     monitors = [doer for doer in doers if isinstance(doer, b2.EventMonitor)]
     live = Live(b2.Network(*parts.values(), *monitors, name="experiment"), parts, doers)
+    live.variable(*spec.seat).set_value(np.arange(subjects))
     for first, task in enumerate(spec.tasks):
         if task.repeats:
             _repeat(doers[first : first + task.repeats + 1], live.events((task.owner, task.name)))
