@@ -18,7 +18,7 @@ class ActorCriticParameters(Parameters):
     beta_actor: float = Field(0.1, ge=0, le=1, description="the actor's learning rate")
     inverse_temperature: float = Field(5, ge=0, le=50, description="of the softmax")
     nu: float = Field(0, ge=0, le=1, description="decay of the actor's eligibility per step")
-    trace_decay: float = Field(0.1, ge=0, le=1, description="fading of a trace after its stimulus's offset")
+    trace_decay: float = Field(0, ge=0, le=1, description="fading of a trace after its stimulus's offset")
     forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention")
 
 

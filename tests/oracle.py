@@ -10,8 +10,17 @@ import numpy as np
 
 from expectancy.core.streams import draw_number, subkey, uniform
 
-PAPER = {"gamma": 0.99, "zeta": 5, "rho1": 1, "rho2": 0.0005, "nu": 0.1, "noise": 0.1, "epsilon": 0.05}
-OURS = {"beta_magnitude": 0.1, "beta_omission": 0.25, "beta_unlearn": 0.02, "trace_decay": 0.1, "forgetting": 0.1}
+PAPER = {
+    "gamma": 0.99,
+    "zeta": 5,
+    "rho1": 1,
+    "rho2": 0.0005,
+    "nu": 0.1,
+    "noise": 0.1,
+    "epsilon": 0.05,
+    "trace_decay": 0,
+}
+OURS = {"beta_magnitude": 0.1, "beta_omission": 0.25, "beta_unlearn": 0.02, "forgetting": 0.1}
 
 
 @dataclass
@@ -60,6 +69,7 @@ def simulate(key, trials, stimuli, responses, steps=10, **changes):
                         phi[t - onset, s] = intensity * (1 - p["trace_decay"]) ** max(0, t - offset)
             S = phi.sum(axis=0)
 
+            own = f((theta_m * phi).sum(axis=0))
             Vm = gain["magnitude_critic"] * f((theta_m * phi).sum())
             Vo = gain["omission_critic"] * f((theta_o * phi).sum())
             delta_m = gain["magnitude_error"] * (reward_before + p["gamma"] * Vm - Vm_before)
@@ -67,7 +77,7 @@ def simulate(key, trials, stimuli, responses, steps=10, **changes):
             if not trial.probe:
                 theta_m = f(theta_m + p["beta_magnitude" if delta_m > 0 else "beta_unlearn"] * delta_m * phi_before)
                 theta_o = f(theta_o + p["beta_omission"] * delta_o * phi_before)
-                memory[t - 1, S > 0] = Vm
+                memory[t - 1, S > 0] = gain["magnitude_critic"] * own[S > 0]
             d = gain["comparator"] * max(memory[t - 1, S == 0].max(initial=0) - Vm, 0) * S.any()
             E_pes = f(d + Vo)
             E_opt = f(Vm - E_pes)

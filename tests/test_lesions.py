@@ -43,7 +43,7 @@ def test_every_site_has_a_graded_effect_and_none_at_strength_zero(screen, case):
 
 
 def test_every_parameter_has_an_effect():
-    halved = {name: {"parameters": {name: default / 2}} for name, default in AffATP.parameters()}
+    halved = {name: {"parameters": {name: default / 2 or 0.1}} for name, default in AffATP.parameters()}
     phases = TRANSFER | {"delayed": {"trials": TRAINING, "retention": 5, "cues": {"red": {"offset": 3}}}}
     result = ex.run(paired(halved, phases))
     assert [name for name in halved if same(result, "sham", name)] == []

@@ -86,7 +86,8 @@ def test_a_lesion_scales_its_sites_output(site, strength):
     compare(result, trials_of, ["left", "right"], stimuli=2)
 
 
-def test_compounds_timing_probes_and_three_responses():
+@pytest.mark.parametrize("changes", [{"epsilon": 0.2}, {"epsilon": 0.2, "trace_decay": 0.1}])
+def test_compounds_timing_probes_and_three_responses(changes):
     serial = {"a": {"offset": 4}, "b": {"onset": 4, "intensity": 0.7}}
     trials = [
         ex.Trial("30 a+b:x>rich, y>small", cues=serial, reward_step=11, name="serial"),
@@ -102,5 +103,5 @@ def test_compounds_timing_probes_and_three_responses():
         "probe": oracle.Trial({0: ON}, {0: RICH}, (0, 2), probe=True),
         "pavlovian": oracle.Trial({2: (2, 2, 1), 0: ON}, {None: SMALL}, reward_step=5),
     }
-    result = ex.run(one_group(trials, subjects=3, circuit={"epsilon": 0.2}, record=EVERYTHING))
-    compare(result, lambda rows: [types[name] for name in rows["trial_type"]], "xyz", stimuli=4, steps=12, epsilon=0.2)
+    result = ex.run(one_group(trials, subjects=3, circuit=changes, record=EVERYTHING))
+    compare(result, lambda rows: [types[name] for name in rows["trial_type"]], "xyz", stimuli=4, steps=12, **changes)

@@ -25,6 +25,7 @@ def build(net: Anatomy, onset: Event) -> None:
         """,
         moments={"delta_o": "after outcome"},
     )
+    cues = net.group("cue_values", "Vm_own : 1  # what this stimulus adds to the sum of eq. 1", per="stimulus")
     # A synapse per trace unit: the onset spike reaches it after `lag` steps. Both critics share the delay line.
     net.axes["lag"] = range(net.shape.steps)
     s_e = net.synapses(
@@ -46,6 +47,7 @@ def build(net: Anatomy, onset: Event) -> None:
     # Values
     net.run(magnitude, "Vm_before = ongoing * Vm; Vm = 0")
     net.run(omission, "Vo_before = ongoing * Vo; Vo = 0")
+    net.run(cues, "Vm_own = 0")
     net.on_pre(
         s_e,
         "predict",
@@ -54,6 +56,7 @@ def build(net: Anatomy, onset: Event) -> None:
         phi = trace_pre * int(age_pre == lag)  # this synapse's trace unit
         Vm += theta_m * phi                    # eq. 1, the sum
         Vo += theta_o * phi                    # eq. 1, the sum
+        Vm_own += theta_m * phi                # the same, stimulus by stimulus
         """,
         delay=lags,
     )

@@ -15,7 +15,7 @@ class ActorParameters(Parameters):
     nu: float = Field(0.1, ge=0, le=1, description="decay of S-R eligibility (paper)")
     noise: float = Field(0.1, ge=0, le=1000, description="upper end of the retrospective actor's noise (paper)")
     epsilon: float = Field(0.05, ge=0, le=1, description="probability of a sub-optimal response (paper)")
-    trace_decay: float = Field(0.1, ge=0, le=1, description="fading of a trace after its stimulus's offset (ours)")
+    trace_decay: float = Field(0, ge=0, le=1, description="fading of a trace after its stimulus's offset (paper: none)")
     forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention (ours)")
 
 

@@ -57,7 +57,7 @@ def build(net: Anatomy, magnitudes: tuple[float, float] = (0, 1)) -> Event:
         age = (age + 1) * int(onset == 0)
         held = holding * trace
         sensed = stimulus_traces * intensity * int(onset + held > 0)
-        trace = sensed + (1 - present) * (1 - trace_decay) * held  # the stimulus while it is on, then its fading memory
+        trace = sensed + (1 - present) * (1 - trace_decay) * held  # the stimulus while it is on, then its memory
         eligibility = onset * int(trace > 0) + (1 - onset) * ongoing * (1 - nu) * eligibility  # eq. 7
         """,
     )

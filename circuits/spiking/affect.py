@@ -1,5 +1,6 @@
 """The comparator and the XOR affective classifier (equations 10-12 and 17-20)."""
 
+from expectancy.circuits.aff_atp.comparator import OWN_SHARE
 from expectancy.circuits.spiking.tissue import HEARD, Population, Tissue, total
 
 
@@ -32,7 +33,15 @@ def _comparator(tissue: Tissue) -> None:
     net = tissue.net
     given = "recalled - Vm_now - 2 * traced - rivals"
     comparator = Population("comparator", "d", "shortfall of Vm from this stimulus's", given, ("stimulus",))
-    pools = tissue.declare(comparator, "recalled : 1  # Vm' at this time\nrivals : 1  # the other pools' output")
+    pools = tissue.declare(
+        comparator,
+        """
+        recalled : 1   # Vm' at this time
+        rivals : 1     # the other pools' output
+        Vm_own : 1     # what this stimulus added to the magnitude critic's input in this step
+        own_share : 1  # of Vm
+        """,
+    )
     memory = net.synapses("comparator_memory", "time_cells_pools", pools, "Vm_memory : 1  # Vm' at this lag")
     tissue.project(memory, "recalled_post = Vm_memory * time_now_pre")
     tissue.each_ms(pools, f"rivals = {total(net, pools, 'd_now')} - d_now")
@@ -41,7 +50,15 @@ def _comparator(tissue: Tissue) -> None:
     net.parts[pools].model += "\nstoring : 1"
     net.run(pools, "storing = 0")
     tissue.each_ms(pools, f"storing += traced / {net.ticks}")
+
+    # Each stimulus is remembered with its own part of Vm, which it reads through the critic's S-E weights.
+    own_input = net.pool("own_value_links", "stimulus_traces_pools", pools)
+    tissue.project_at_end(own_input, "Vm_own_post = theta_m * phi_pre")
+    tissue.at_end(pools, f"Vm_together = {total(net, pools, 'Vm_own')}\nown_share = {OWN_SHARE}")
     tissue.at_end(
         memory,
-        f"Vm_memory += learning * int(storing_post > {HEARD}) * clip(time_pre, 0, 1) * (Vm - Vm_memory)  # eq. 17",
+        f"""
+        rate = learning * int(storing_post > {HEARD}) * clip(time_pre, 0, 1)
+        Vm_memory += rate * (own_share_post * Vm - Vm_memory)  # eq. 17
+        """,
     )

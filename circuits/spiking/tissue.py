@@ -45,7 +45,7 @@ class Tissue:
     def __init__(self, net: Anatomy) -> None:
         self.net = net
         self._each_ms: list[Callable[[], object]] = []
-        self._at_end: list[tuple[str, str]] = []
+        self._at_end: list[Callable[[], object]] = []
 
     def each_ms(self, owner: str, code: str) -> None:
         """Run `code` every millisecond, after the populations added so far."""
@@ -57,15 +57,19 @@ class Tissue:
 
     def at_end(self, owner: str, code: str) -> None:
         """Run `code` after a step's last millisecond."""
-        self._at_end.append((owner, code))
+        self._at_end.append(lambda: self.net.run(owner, code))
+
+    def project_at_end(self, synapses: str, equation: str) -> None:
+        """Sum over `synapses` after a step's last millisecond."""
+        self._at_end.append(lambda: self.net.summed(synapses, equation))
 
     def finish(self) -> None:
         """Schedule it all."""
         with self.net.at_tick(None):
             for add in self._each_ms:
                 add()
-        for owner, code in self._at_end:
-            self.net.run(owner, code)
+        for add in self._at_end:
+            add()
 
     def declare(self, p: Population, more: str = "") -> str:
         """Add a population's pools, with `more` variables, so that synapses can connect to them. Returns their name."""
