@@ -59,7 +59,9 @@ class Fit(Tabled):
         return repr(self).splitlines()[0], self.table
 
     def __repr__(self) -> str:
-        table = self.table
+        table, lost = self.table[~self.table["diverged"]], self.table["diverged"].sum()
+        if table.empty:
+            return f"{self.circuit} diverged for all {lost} subjects, whatever its parameters"
         lines = [
             f"{self.circuit} on {len(table)} subjects: {table['nll'].sum() / table['n_trials'].sum():.3f} nats a trial"
         ]
@@ -74,4 +76,6 @@ class Fit(Tabled):
             )
         if unfinished := (~table["converged"]).sum():
             lines.append(f"  the search had not converged for {unfinished}")
+        if lost:
+            lines.append(f"  it diverged for {lost} more, whatever its parameters")
         return "\n".join(lines)

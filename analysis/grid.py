@@ -1,14 +1,14 @@
 """The grid of circuits against phenomena, as a table and as a page."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from expectancy.analysis.folders import publishing
+from expectancy.analysis.folders import Destination
 from expectancy.analysis.plots import plot_check
 from expectancy.analysis.report import html_table, render
 from expectancy.analysis.result import Result
@@ -21,13 +21,20 @@ FILES = ["phenomena.csv", "phenomena.html"]
 class Grid:
     """`table` has a row per cell, `wide` the verdicts side by side, and `grid["blocking", "moren"]` a cell's result."""
 
-    def __init__(self, designs: Mapping[str, Mapping[str, str]], cells: Mapping[tuple[str, str], Result | str]) -> None:
-        self.designs, self.cells = designs, cells  # a cell that is out of scope holds the reason
+    def __init__(
+        self,
+        designs: Mapping[str, Mapping[str, str]],
+        cells: Mapping[tuple[str, str], Result | str],
+        diverged: Collection[tuple[str, str]] = (),
+    ) -> None:
+        self.designs, self.cells = designs, cells  # a cell that is out of scope, or diverged, holds the reason
         rows = []
-        for (phenomenon, circuit), cell in cells.items():
-            failed = [] if isinstance(cell, str) else cell.checks.query("verdict != 'holds'")["check"].tolist()
-            verdict = "out-of-scope" if isinstance(cell, str) else "fail" if failed else "pass"
-            rows.append((phenomenon, circuit, verdict, cell if isinstance(cell, str) else "; ".join(failed)))
+        for key, cell in cells.items():
+            if isinstance(cell, str):
+                rows.append((*key, "diverged" if key in diverged else "out-of-scope", cell))
+            else:
+                failed = cell.checks.query("verdict != 'holds'")["check"].tolist()
+                rows.append((*key, "fail" if failed else "pass", "; ".join(failed)))
         self.table = pd.DataFrame(rows, columns=["phenomenon", "circuit", "verdict", "reason"])
 
     def __getitem__(self, cell: tuple[str, str]) -> Result | str:
@@ -48,9 +55,7 @@ class Grid:
 
     def write(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `phenomena.csv`, and `phenomena.html`, in which every cell opens its plot."""
-        with publishing(out, overwrite, FILES) as folder:
-            assert folder
-            self.write_files(folder)
+        Destination(out, overwrite, FILES).publish(self.write_files)
 
     def write_files(self, folder: Path) -> None:
         """Write those files straight into an empty folder."""

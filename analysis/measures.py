@@ -1,7 +1,7 @@
 """What each subject did, reduced to scores and curves.
 
 `measure` is one that `Result.values` knows. `group` and `phase` take one name, several, or None for all. `by` splits
-the trials by `stimulus`, `trial_type` or `retention`.
+the trials by `stimulus` (its role), `trial_type` or `retention`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,15 +16,20 @@ from expectancy.analysis.statistics import is_proportion, mean_interval
 from expectancy.core.errors import InputError, unknown
 
 Names = str | Sequence[str] | None
-SPLITS = {"stimulus": "type_stimulus", "trial_type": "type_name", "retention": "type_retention"}
+SPLITS = {"stimulus": "type_stimulus_role", "trial_type": "type_name", "retention": "type_retention"}
+
+
+def check_result(result: Result) -> None:
+    """Raise if this is not one result."""
+    if not isinstance(result, Result):
+        raise InputError("result: should be one Result. Of a replication, take a simulation: replication['omission'].")
 
 
 def _slices(
     result: Result, measure: str, group: Names, phase: Names, by: str | None
 ) -> Iterator[tuple[dict[str, Any], NDArray[Any]]]:
     """The measure as (subjects, trials) for each group, phase and level of `by`, with NaN in other levels' trials."""
-    if not isinstance(result, Result):
-        raise InputError("result: should be one Result. Of a replication, take a simulation: replication['omission'].")
+    check_result(result)
     if by is not None and by not in SPLITS:
         raise unknown("by", "split", by, SPLITS)
     found = False
@@ -42,7 +47,9 @@ def _slices(
                 found = True
                 yield labels, part
     if not found:
-        raise InputError(f"measure: no trial there has {measure!r}. Pavlovian trials have 'cr' and 'reward'.")
+        others = ", ".join(repr(name) for name in [*result.main_measures(), "reward"] if name != measure)
+        why = " It needs a free choice that can be wrong. Pavlovian trials have 'cr'." if measure == "correct" else ""
+        raise InputError(f"measure: no trial there has {measure!r}.{why} This result has {others}.")
 
 
 def block_means(values: NDArray[Any], block: int) -> NDArray[np.float64]:

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from expectancy.analysis.measures import Names, learning_curve, routes
-from expectancy.analysis.result import MEASURES, Result
+from expectancy.analysis.measures import Names, check_result, learning_curve, routes
+from expectancy.analysis.result import Result, measure_label
 from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
 from expectancy.analysis.style import group_look, look, styled
 from expectancy.analysis.verdicts import SIDES, selected
@@ -22,6 +22,8 @@ def new_axes(ax: Axes | None) -> Axes:
     """`ax` or, if that is None, the axes of a new figure."""
     if ax is not None:
         ax.spines[["top", "right"]].set_visible(False)
+        for text in (ax.title, ax.xaxis.label, ax.yaxis.label):  # a $ in a name is just a $
+            text.set_parse_math(False)
         return ax
     import matplotlib.pyplot as plt
 
@@ -104,7 +106,7 @@ def _default_block(result: Result, phase: Names) -> int:
 
 def plot_curves(
     result: Result,
-    measure: str = "correct",
+    measure: str | None = None,
     *,
     block: int | None = None,
     group: Names = None,
@@ -112,8 +114,12 @@ def plot_curves(
     by: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Learning curves, phase after phase. A group has one colour everywhere; dashes tell levels of `by` apart."""
-    block = _default_block(result, phase) if block is None and isinstance(result, Result) else block or 0
+    """Learning curves, phase after phase. A group has one colour everywhere; dashes tell levels of `by` apart.
+
+    The measure is by default the first of the result's `main_measures`.
+    """
+    check_result(result)
+    measure, block = measure or result.main_measures()[0], _default_block(result, phase) if block is None else block
     curves = learning_curve(result, measure, block=block, group=group, phase=phase, by=by)
     keys = ["group", by] if by else ["group"]
     levels = list(curves[by].unique()) if by else []
@@ -127,7 +133,9 @@ def plot_curves(
     with styled():
         ax = new_axes(ax)
         _draw_curves(ax, result, curves, block, looks, keys)
-        ax.set_ylabel(MEASURES.get(measure, f"share of {measure}"))
+        ax.set_ylabel(measure_label(measure))
+        if measure == "value":
+            ax.axhline(0, color="0.75", linewidth=0.8, zorder=0)
         if is_proportion(measure):
             ax.set_ylim(-0.02, 1.02)
         elif measure in ("steps", "wrong_turns"):  # a first random walk can be a hundred times the later runs
@@ -240,7 +248,7 @@ def plot_check(result: Result, number: int = 1, *, ax: Axes | None = None) -> Ax
             fontsize=8,
             parse_math=False,
         )
-        ax.set(xlim=(-0.5, 1.5), ylabel=MEASURES.get(check["measure"], check["measure"]))
+        ax.set(xlim=(-0.5, 1.5), ylabel=measure_label(check["measure"]))
         ax.set_title(textwrap.fill(check["says"], 34), fontsize=10)
     return ax
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ import xarray as xr
 
 from expectancy.analysis import table
 from expectancy.analysis.claims import judge
+from expectancy.analysis.folders import PAPER_FIGURES, result_files
 from expectancy.analysis.result import Result
 from expectancy.analysis.stored import Stored
 from expectancy.core.errors import unknown
@@ -58,9 +58,11 @@ class Replication(Stored):
         """The same as `claims`."""
         return self.claims
 
-    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write `trials` as CSV."""
-        table.write_csv(self.results, path, overwrite)
+    def _write_csv(self, path: Path) -> None:
+        table.write_csv(self.results, path)
+
+    def _files(self, csv: bool) -> list[str]:
+        return result_files(PAPER_FIGURES, csv)
 
     def __repr__(self) -> str:
         lines = []

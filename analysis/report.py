@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from expectancy.analysis import folders, methods
@@ -20,6 +21,8 @@ from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import panels, save_in_all_formats, styled
 from expectancy.core.synopsis import design_table
+
+MOST_SHARES = 4  # of responses, in one figure
 
 
 def render(template: str, **values: Any) -> str:
@@ -36,9 +39,9 @@ def html_table(table: pd.DataFrame) -> str:
 def write_run_report(result: Result, folder: Path) -> None:
     """Report on one design."""
     contrasts, summary = [], result.summary()
-    measures = [measure for measure in summary["measure"].unique() if measure in folders.MEASURE_FIGURES]
+    measures = [measure for measure in summary["measure"].unique() if measure != "reached"]
     for measure in measures:
-        table = scores(result, measure)
+        table = scores(result, measure).merge(summary[["group", "phase", "measure"]])
         phases = table.groupby("group", observed=True)["phase"].agg(set)
         first, *others = phases.index
         contrasts += [contrast(table, group, first) for group in others if phases[group] & phases[first]]
@@ -60,13 +63,16 @@ def _run_figures(result: Result, measures: list[str]) -> Iterator[tuple[Figure, 
         for ax, number in zip(axes, tested.index, strict=False):
             plot_check(result, number + 1, ax=ax)
         yield figure, "checks", "The design's checks. Dots are subjects; black marks the mean and its 95% interval."
+    if shares := [measure for measure in measures if measure.startswith("response:")][:MOST_SHARES]:
+        figure, axes = panels(len(shares), 1, (9, 3.2))
+        for ax, measure in zip(axes, shares, strict=True):
+            _plot_measure(result, measure, ax)
+        yield figure, "responses", "Each response's share of the free choices, with 95% intervals over subjects."
     others = [measure for measure in tested["measure"].unique() if measure not in measures]
-    names = {measure: folders.MEASURE_FIGURES[measure] for measure in measures}
+    names = {measure: folders.MEASURE_FIGURES[measure] for measure in measures if measure in folders.MEASURE_FIGURES}
     for measure, name in (names | dict(zip(others, folders.CHECKED_FIGURES, strict=False))).items():
         figure, (ax,) = panels(1, 1, (9, 4.5))
-        few = 1 < len(set(result.labels("type_stimulus"))) <= 12 / len(result.groups)
-        split = few and measure.startswith(("cr", "response:"))
-        plot_curves(result, measure, by="stimulus" if split else None, ax=ax)
+        _plot_measure(result, measure, ax)
         yield figure, name, f"Mean {ax.get_ylabel()}, with 95% intervals over subjects."
     last = {
         group: name for group in result.groups[:6] for name, phase in result.phases_of(group).items() if "maze" in phase
@@ -76,6 +82,13 @@ def _run_figures(result: Result, measures: list[str]) -> Iterator[tuple[Figure, 
         for ax, (group, phase) in zip(axes, last.items(), strict=False):
             plot_maze(result, group, phase, ax=ax)
         yield figure, "maze", "Subject 1's last trial; where recorded, with its valence and policy at the start."
+
+
+def _plot_measure(result: Result, measure: str, ax: Axes) -> None:
+    """Curves of a measure; cue by cue, if it belongs to cues and there are few enough."""
+    few = 1 < len(set(result.labels("type_stimulus_role"))) <= 12 / len(result.groups)
+    split = few and measure.startswith(("cr", "value", "response:"))
+    plot_curves(result, measure, by="stimulus" if split else None, ax=ax)
 
 
 def write_replication_report(replication: Replication, folder: Path) -> None:
@@ -97,7 +110,6 @@ def write_replication_report(replication: Replication, folder: Path) -> None:
 
 
 def _figure(figure: Figure, folder: Path, name: str, caption: str) -> dict[str, str]:
-    assert name in folders.FIGURE_NAMES
     path = folder / folders.FIGURES / name
     path.parent.mkdir(exist_ok=True)
     save_in_all_formats(figure, path)

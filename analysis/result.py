@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,25 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from expectancy.analysis import methods, paths, table
+from expectancy.analysis.folders import run_files
 from expectancy.analysis.stored import Stored
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
 
-MEASURES = {"correct": "proportion correct", "cr": "conditioned response", "reward": "reward per trial"}
+MEASURES = {
+    "correct": "proportion correct",
+    "cr": "conditioned response",
+    "value": "signed value of the cues",
+    "reward": "reward per trial",
+}
 MAZE_MEASURES = {"steps": "steps", "wrong_turns": "wrong turns", "reached": "share that reached a goal"}
 MEASURES |= MAZE_MEASURES
+CLEARLY_NEGATIVE = 0.1  # a trial type's mean value, as a share of the largest, from which a summary shows `value`
+
+
+def measure_label(measure: str) -> str:
+    """A measure in words, for an axis."""
+    return MEASURES.get(measure, f"share of {measure}" if ":" in measure else measure)
 
 
 class Result(Stored):
@@ -103,7 +114,8 @@ class Result(Stored):
     def values(self, measure: str, group: str, phase: str) -> NDArray[np.float32 | np.float64]:
         """A measure as (subjects, trials), with NaN where it does not apply.
 
-        The measure is `correct`, `cr`, `reward`, `response:NAME` or `route:NAME`. Those about choices skip forced ones.
+        The measure is `correct`, `cr`, `value`, `reward`, `response:NAME` or `route:NAME`. Those about choices skip
+        forced ones, and `correct` also skips trials on which no response is wrong. A name means its role.
         In mazes there are also `steps`, `wrong_turns`, `reached` and `visit:MARK`. A recorded variable is a measure
         too: `Vm` if per trial, or `Vm@8` for one step. One with several units is summed over them.
         """
@@ -114,8 +126,8 @@ class Result(Stored):
             if measure in MAZE_MEASURES:
                 return self.codes(measure, group, phase).astype(float)
             return paths.visited(self, measure.removeprefix("visit:"), group, phase)
-        if measure == "cr":
-            return self.codes("cr", group, phase).copy()
+        if measure in ("cr", "value") and measure in self.data:
+            return self.codes(measure, group, phase).copy()
         if measure == "reward":
             return np.append(self.data["payment_reward"].values, np.nan)[self.codes("delivery", group, phase)]
         if measure.partition("@")[0] in {name for name, _ in self.traces}:
@@ -126,13 +138,18 @@ class Result(Stored):
             for kind in ("response", "route")
             for code, name in enumerate(self.labels(f"{kind}_name"))
         }
+        if measure == "value":
+            raise InputError("measure: this result has no 'value': its circuit sets none, or 0.2.0 or earlier made it.")
         if measure != "correct" and measure not in known:
             raise unknown("measure", "measure", measure, [*MEASURES, *known])
-        codes = self.codes(measure.partition(":")[0], group, phase)
-        values = (codes == known.get(measure, 1)).astype(np.float32)
+        codes, wanted = self.codes(measure.partition(":")[0], group, phase), known.get(measure, 1)
+        if measure.startswith("response:"):  # the response that plays this role for each subject
+            wanted = (self.data["response_role"].values[self.rows(group)] == wanted).argmax(axis=1, keepdims=True)
+        values = (codes == wanted).astype(np.float32)
         values[codes < 0] = np.nan
-        if (forced := self.data["type_forced"].values).any():
-            values[forced[self.codes("trial_type", group, phase)]] = np.nan
+        skipped = ~self.data["type_has_accuracy"].values if measure == "correct" else self.data["type_forced"].values
+        if (skipped & (self.data["type_offered"].values != "")).any():
+            values[skipped[self.codes("trial_type", group, phase)]] = np.nan
         return values
 
     def _recorded(self, name: str, step: str, group: str, phase: str) -> NDArray[np.float64]:
@@ -157,6 +174,7 @@ class Result(Stored):
 
         `trial` counts through the recorded phases or, with `phase`, within that one. Give `per` if the variable
         was recorded in several ways. The coordinate `trial_type` names what each subject met in each trial.
+        Stimuli, responses and kinds of outcome are labelled by role.
         """
         found = [array for (variable, how), array in self.traces.items() if variable == name and per in (None, how)]
         if not found:
@@ -187,13 +205,47 @@ class Result(Stored):
         from expectancy.analysis.measures import scores
         from expectancy.analysis.statistics import summarise
 
-        return pd.concat([summarise(scores(self, measure)) for measure in self.main_measures()], ignore_index=True)
+        tables = []
+        for measure in self.main_measures():
+            if measure.startswith("response:"):  # only where it stands in for accuracy
+                offering = self._in_place_of_accuracy()[measure]
+                cells = [c for c in self.cells(None, None) if np.isin(self.codes("trial_type", *c), offering).any()]
+                tables += [summarise(scores(self, measure, group=group, phase=phase)) for group, phase in cells]
+            else:
+                tables.append(summarise(scores(self, measure)))
+        return pd.concat(tables, ignore_index=True)
 
     def main_measures(self) -> list[str]:
-        """Those of `correct`, `cr`, `steps` and `reached` that the design has."""
+        """Those of `correct`, `cr`, `steps` and `reached` that the design has.
+
+        Where a choice has no accuracy, each response's share stands in for it. Where some cue's `value` is clearly
+        negative, that is one too.
+        """
         mazes = ["maze" in phase for group in self.groups for phase in self.phases_of(group).values()]
-        measures = ["correct"] * bool((self.data["correct"] >= 0).any()) + ["cr"] * (not all(mazes))
-        return measures + ["steps", "reached"] * any(mazes)
+        measures = ["correct"] if self.data["type_has_accuracy"].any() else []
+        measures += self._in_place_of_accuracy()
+        if not all(mazes):
+            measures += ["cr", "value"] if self._has_negative_cue else ["cr"]
+        if any(mazes):
+            measures += ["steps", "reached"]
+        return measures
+
+    def _in_place_of_accuracy(self) -> dict[str, list[int]]:
+        """For each response's share, the trial types that offer it freely and have no accuracy."""
+        types: dict[str, list[int]] = {}
+        for code in np.flatnonzero(~self.data["type_has_accuracy"].values & ~self.data["type_forced"].values).tolist():
+            for response in filter(None, str(self.data["type_offered"].values[code]).split(",")):
+                types.setdefault(f"response:{response}", []).append(code)
+        return types
+
+    @cached_property
+    def _has_negative_cue(self) -> bool:
+        if "value" not in self.data:
+            return False
+        ran = self.data["trial_type"].values >= 0
+        types, values = self.data["trial_type"].values[ran], self.data["value"].values[ran]
+        means = np.bincount(types, values) / np.maximum(np.bincount(types), 1)
+        return bool(means.min() < -CLEARLY_NEGATIVE * abs(means).max())
 
     def methods(self) -> Text:
         """A methods paragraph, with the parameters and versions, and then its references."""
@@ -201,12 +253,14 @@ class Result(Stored):
             "\n\n".join([methods.paragraph(self.design, self.provenance), *methods.references(self.provenance)])
         )
 
-    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write `trials` as CSV."""
-        table.write_csv({"": self}, path, overwrite)
+    def _write_csv(self, path: Path) -> None:
+        table.write_csv({"": self}, path)
 
     def _tables(self) -> list[pd.DataFrame]:
         return [self.summary(), self.checks] if self.design.get("checks") else [self.summary()]
+
+    def _files(self, csv: bool) -> list[str]:
+        return run_files(self.design, csv)
 
     def _write_report(self, folder: Path) -> None:
         from expectancy.analysis.report import write_run_report

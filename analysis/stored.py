@@ -1,6 +1,7 @@
 """What results have in common: saving, writing a folder of outputs, and showing themselves."""
 
 import html
+import json
 import zlib
 from abc import ABC, abstractmethod
 from os import PathLike
@@ -10,9 +11,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from expectancy.analysis.folders import CSV, RESULT, publishing, replacing
+from expectancy.analysis.folders import CSV, OWN_FILES, RESULT, Destination, checksums, replacing
 
-FORMAT = 1  # of result files. A change needs a migration in loading.py, and a fixture in tests/data.
+FORMAT = 2  # of result files. A change needs a migration in lab/migration.py, and a fixture in tests/data.
 
 
 def _packing(array: xr.DataArray) -> dict[str, Any]:
@@ -31,11 +32,13 @@ class Stored(ABC):
         """Its main numbers."""
 
     @abstractmethod
-    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a row per subject and trial."""
+    def _write_csv(self, path: Path) -> None: ...
 
     @abstractmethod
     def _tree(self) -> xr.DataTree: ...
+
+    @abstractmethod
+    def _files(self, csv: bool) -> list[str]: ...
 
     @abstractmethod
     def _write_report(self, folder: Path) -> None: ...
@@ -45,27 +48,36 @@ class Stored(ABC):
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write everything to one NetCDF file, which `expectancy.load` reads."""
-        tree = self._tree()
-        tree.attrs |= {"creator": "expectancy", "format_version": FORMAT}
-        encoding = {
-            node.path: {name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1}
-            for node in tree.subtree
-        }
         with replacing(path, overwrite) as partial:
-            tree.to_netcdf(partial, engine="h5netcdf", encoding=encoding)
+            partial.write_bytes(self._netcdf({}))
+
+    def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `trials` as CSV."""
+        with replacing(path, overwrite) as partial:
+            self._write_csv(partial)
 
     def write(self, out: str | PathLike[str], *, csv: bool = False, overwrite: bool = False) -> None:
         """Write the folder that the command does: `result.nc`, figures, `report.html` and, if `csv`, `trials.csv`."""
-        with publishing(out, overwrite) as folder:
-            assert folder
-            self.write_files(folder, csv=csv)
+        Destination(out, overwrite, self._files(csv)).publish(lambda folder: self.write_files(folder, csv=csv))
 
     def write_files(self, folder: Path, *, csv: bool) -> None:
-        """Write those files straight into an empty folder."""
-        self.save(folder / RESULT)
+        """Write those files straight into an empty folder. The result lists the others, for a later run to replace."""
         if csv:
-            self.to_csv(folder / CSV)
+            self._write_csv(folder / CSV)
         self._write_report(folder)
+        (folder / RESULT).write_bytes(self._netcdf(checksums(folder)))
+
+    def _netcdf(self, own_files: dict[str, str]) -> memoryview:
+        """The file is made in memory, since HDF5 crashes when a disk fills up under it."""
+        tree = self._tree()
+        tree.attrs |= {"creator": "expectancy", "format_version": FORMAT, OWN_FILES: json.dumps(own_files)}
+        encoding = {
+            node.path: {
+                name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1 and array.size
+            }
+            for node in tree.subtree
+        }
+        return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
 
     def _tables(self) -> list[pd.DataFrame]:
         return [self.summary()]

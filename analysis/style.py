@@ -64,15 +64,15 @@ class ShownFigure(Figure):
     """A figure that a notebook shows whether or not pyplot is in use."""
 
     def _repr_png_(self) -> bytes:
-        _save(self, image := io.BytesIO(), "png", dpi=110)
-        return image.getvalue()
+        return _rendered(self, "png", dpi=110)
 
 
-def _save(figure: Figure, path: Path | io.BytesIO, kind: str, **options: Any) -> None:
-    """A name that no font covers shows as boxes, without a warning for each letter."""
+def _rendered(figure: Figure, kind: str, **options: Any) -> bytes:
+    """A figure's file. A name that no font covers shows as boxes, without a warning for each letter."""
     with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(path, format=kind, **options)
+        figure.savefig(image := io.BytesIO(), format=kind, **options)
+    return image.getvalue()
 
 
 def save_figure(figure: Figure | Axes, path: str | PathLike[str], *, dpi: int = 300, overwrite: bool = False) -> None:
@@ -82,27 +82,27 @@ def save_figure(figure: Figure | Axes, path: str | PathLike[str], *, dpi: int = 
     while not isinstance(figure, Figure):
         figure = figure.figure  # type: ignore[assignment]
     with replacing(path, overwrite) as partial:
-        _save(figure, partial, kind, dpi=dpi)
+        partial.write_bytes(_rendered(figure, kind, dpi=dpi))
 
 
 def as_svg(figure: Figure) -> bytes:
     """A figure as SVG."""
-    _save(figure, image := io.BytesIO(), "svg")
-    return image.getvalue()
+    return _rendered(figure, "svg")
 
 
 def save_in_all_formats(figure: Figure, path: Path) -> None:
     """Write a figure under this name, with each suffix."""
     for kind in FORMATS:
-        _save(figure, path.with_suffix(f".{kind}"), kind)
+        path.with_suffix(f".{kind}").write_bytes(_rendered(figure, kind))
         figure.set_layout_engine(None)  # keep the layout just found; with "none", each save would still draw twice
 
 
 def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     """A figure with `count` axes of this size, in rows of `across`."""
     columns, rows = min(count, across), -(-count // across)
-    figure = ShownFigure((size[0] * columns, size[1] * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    with styled():
+        figure = ShownFigure((size[0] * columns, size[1] * rows), layout="constrained")
+        return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def look(colour: int, dash: int = 0) -> dict[str, Any]:

@@ -15,10 +15,12 @@ from matplotlib.figure import Figure
 
 from expectancy.analysis.folders import figure_files
 from expectancy.analysis.plots import band, new_axes
-from expectancy.analysis.result import MEASURES
+from expectancy.analysis.result import measure_label
 from expectancy.analysis.style import group_look, panels, save_in_all_formats, styled
 from expectancy.analysis.table import write_table
 from expectancy.core.errors import InputError, unknown
+
+DIVERGED: dict[str, Any] = {"marker": "x", "linestyle": "", "color": "black"}
 
 
 class Tabled(ABC):
@@ -40,6 +42,14 @@ class Tabled(ABC):
     def _shown(self) -> tuple[str, pd.DataFrame]:
         """A headline, and the rows to show under it."""
         return "", self.table
+
+    def _noting_divergence(self, headline: str, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+        """The first reason goes in the headline, and the column that marks rows shows only if any is marked."""
+        if not (marked := self.table["diverged"]).any():
+            return headline, table.drop(columns=["diverged", "divergence"], errors="ignore")
+        reason = self.table["divergence"][marked].iloc[0]
+        note = f"{marked.sum():,} of {len(marked):,} rows have no scores. In the first, {reason}"
+        return f"{headline}. {note}" if headline else note, table.drop(columns="divergence", errors="ignore")
 
     def __repr__(self) -> str:
         headline, table = self._shown()
@@ -86,7 +96,7 @@ class Sweep(Tabled):
     ) -> Axes:
         """A measure in one phase, by default the last, against one name. Other names show as scatter."""
         name, measure = self._name(name, 0), self._measure(measure)
-        table = _select(self.table.dropna(subset=measure), phase=phase)
+        table = _select(self._scored(measure), phase=phase)
         with styled():
             ax = new_axes(ax)
             for group in self._groups:
@@ -96,7 +106,9 @@ class Sweep(Tabled):
                 elif len(own):
                     summary = {"mean": own[measure], "low": own[f"{measure}_low"], "high": own[f"{measure}_high"]}
                     band(ax, own[name], summary, group, **style)
-            ax.set(xlabel=name, ylabel=MEASURES.get(measure, measure), title=table["phase"].iloc[0])
+            if len(lost := table[name][table["diverged"]]):
+                ax.plot(lost, [0.03] * len(lost), transform=ax.get_xaxis_transform(), label="diverged", **DIVERGED)
+            ax.set(xlabel=name, ylabel=measure_label(measure), title=table["phase"].iloc[0])
             ax.legend()
         return ax
 
@@ -115,26 +127,43 @@ class Sweep(Tabled):
         All maps of a measure have one colour scale.
         """
         x, y, measure = self._name(x, 0), self._name(y, 1), self._measure(measure)
-        table = _select(self.table.dropna(subset=measure), group=group, phase=phase)
+        table = _select(self._scored(measure), group=group, phase=phase)
         with styled():
             ax, scale = new_axes(ax), Normalize(self.table[measure].min(), self.table[measure].max())
             if self.gridded:
-                means = table.pivot_table(measure, y, x)
+                means = table.pivot_table(measure, y, x, dropna=False)
                 shown: Any = ax.pcolormesh(means.columns, means.index, means, shading="nearest", norm=scale)
             else:
                 shown = ax.scatter(table[x], table[y], c=table[measure], norm=scale)
-            ax.figure.colorbar(shown, ax=ax, label=MEASURES.get(measure, measure))
+            if len(lost := table[table["diverged"]]):
+                ax.plot(lost[x], lost[y], label="diverged", **DIVERGED)
+                ax.legend(frameon=True)
+            ax.figure.colorbar(shown, ax=ax, label=measure_label(measure))
             ax.set(xlabel=x, ylabel=y, title=f"{table['group'].iloc[0]}, {table['phase'].iloc[0]}")
         return ax
 
     def figure(self) -> Figure:
-        """For one name, a line plot of each phase. For more, a heat map of each group and phase."""
-        cells = self.table.dropna(subset=self.measures[0])[["group", "phase"]].drop_duplicates()
-        cells = (cells.drop_duplicates("phase") if len(self.varied) == 1 else cells)[:12]
-        figure, axes = panels(len(cells), 3, (4.5, 3.5))
-        for ax, (group, phase) in zip(axes, cells.values, strict=True):
-            self.plot(phase=phase, ax=ax) if len(self.varied) == 1 else self.plot_map(group=group, phase=phase, ax=ax)
+        """For one name, a line plot of each phase; for more, a heat map of each group and phase.
+
+        Each shows the first measure that it has.
+        """
+        scored = (self._scored(name)[["group", "phase"]].assign(measure=name) for name in self.measures)
+        cells = pd.concat(scored).drop_duplicates("phase" if len(self.varied) == 1 else ["group", "phase"])
+        figure, axes = panels(len(cells := cells.sort_index()[:12]), 3, (4.5, 3.5))
+        for ax, (group, phase, measure) in zip(axes, cells.values, strict=True):
+            if len(self.varied) == 1:
+                self.plot(measure=measure, phase=phase, ax=ax)
+            else:
+                self.plot_map(measure=measure, group=group, phase=phase, ax=ax)
         return figure
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        return self._noting_divergence("", self.table)
+
+    def _scored(self, measure: str) -> pd.DataFrame:
+        """The rows that have a measure, or would have had it if they had not diverged."""
+        has = self.table[measure].notna().groupby([self.table["group"], self.table["phase"]]).transform("any")
+        return self.table[has if has.any() else self.table["diverged"]]
 
     def _name(self, name: str | None, place: int) -> str:
         if name is None and place >= len(self.varied):
@@ -192,6 +221,9 @@ class Screen(Tabled):
             ax, scale = new_axes(ax), self.scale(table["measure"].iloc[0])
             shown = ax.imshow(effects, scale.cmap, Normalize(*scale.get_clim()), aspect="auto")
             ax.plot(columns[clear], rows[clear], ".", color="black", markersize=3)
+            if (lost := table["diverged"].to_numpy()).any():
+                ax.plot(columns[lost], rows[lost], label="diverged", **DIVERGED)
+                ax.legend(loc="upper right")
             ax.set_yticks(range(len(sites)), sites, fontsize=7)
             ax.set_xticks(range(len(sites) * paired), sites * paired, fontsize=7, rotation=90)
             first = table.iloc[0]
@@ -209,4 +241,4 @@ class Screen(Tabled):
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         largest = self.table.sort_values("estimate", key=abs, ascending=False, kind="stable")[:15]
-        return f"The largest of {len(self.table):,} effects", largest.loc[:, :"high"]
+        return self._noting_divergence(f"The largest of {len(self.table):,} effects", largest.loc[:, :"high"])

@@ -1,15 +1,12 @@
 """A result's arrays as tidy tables, and as CSV."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-
-from expectancy.analysis.folders import replacing
 
 if TYPE_CHECKING:
     from expectancy.analysis.result import Result
@@ -98,7 +95,15 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
     for name in ("steps", "wrong_turns", "reached") * ("steps" in data):
         values = data[name].values.take(cells).astype(np.int32)
         table[name] = pd.arrays.IntegerArray(values, values < 0)
-    return pd.DataFrame(table | _between_subjects(result, rows), copy=False)
+    between = _between_subjects(result, rows)
+    roles = np.pad(data["response_role"].values, ((0, 0), (0, 1)), constant_values=-1)  # for no response
+    added = {
+        "stimulus_role": _categories(kind, result.labels("type_stimulus_role")),
+        "response_role": _categories(roles[rows, response], result.labels("response_name")),
+    }
+    if "value" in data:
+        added["value"] = data["value"].values.take(cells)
+    return pd.DataFrame(table | between | {name: added[name] for name in added if name not in between}, copy=False)
 
 
 def _as_text(label: Any) -> Any:
@@ -135,9 +140,9 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     path.write_text(_header(table) + _lines(table), "utf-8", newline="")
 
 
-def write_csv(results: Mapping[str, "Result"], path: str | PathLike[str], overwrite: bool) -> None:
+def write_csv(results: Mapping[str, "Result"], path: Path) -> None:
     """Write the trials of several results, with their names, unless empty, in a column `simulation`."""
-    with replacing(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         for name, result in results.items():
             subjects, trials = result.data.sizes["subject"], result.data.sizes["trial"]
             for rows in np.array_split(np.arange(subjects), min(subjects, 1 + subjects * trials // ROWS_AT_A_TIME)):

@@ -13,4 +13,10 @@ CIRCUITS: dict[str, type[Circuit]] = {
     circuit.name: circuit for circuit in (AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren, RescorlaWagner)
 }
 
+
+def is_bundled(circuit: Circuit) -> bool:
+    """Whether this is one of ours as it ships, and not a user's class, which may derive from one."""
+    return any(type(circuit) in (ours, *ours.presets.values()) for ours in CIRCUITS.values())
+
+
 __all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP"]

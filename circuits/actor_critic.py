@@ -31,11 +31,15 @@ class ActorCritic(Circuit):
     senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True)
     routes = ("softmax", "forced")
     free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}
+    unbounded = ("Vm", "Va")
 
     def build(self, net: Anatomy) -> None:
         """Every error after the choice counts for or against it."""
-        parts.td_critic(net, traces.build(net, parts.SIGNED), "reinforcer_before")
-        net.run("magnitude_critic", "cr = maximum(Vm, 0)")
+        onset = traces.build(net, parts.SIGNED)
+        parts.td_critic(net, onset, "reinforcer_before")
+        # Vm alone cannot tell a feared cue from an inhibitor of reward. This critic serves only the response to a cue.
+        parts.td_critic(net, onset, "maximum(-reinforcer_before, 0)", aversive=True)
+        net.run("magnitude_critic", f"value = Vm; cr = {parts.conditioned_response('Vm', 'Va')}")
         parts.working_memory(net)
         actor = net.group("actor", "preference : 1  # for the response", per="response")
         s_r = net.synapses("s_r_links", "traces", actor, "psi : 1  # S-R weight")

@@ -30,6 +30,7 @@ class ATP(Circuit):
     references = (LOWE_BILLING, TRAPOLD)
     senses = Senses(magnitudes=(0, 1), kinds=True, devaluation=True, retention=True, intensity=True)
     routes = action.ROUTES
+    unbounded = ()  # every weight is clipped
     free = {"beta_critic": (0, 1)} | action.FREE
 
     def build(self, net: Anatomy) -> None:
@@ -59,7 +60,8 @@ class ATP(Circuit):
             per="kind",
         )
         net.run(classes, "E = Vm * drive; prized = E * worth", only_on=engaged)
-        net.run("reinforcement", f"cr = {' + '.join(net.each('reinforcement', 'prized'))}", only_on=engaged)
+        expected_worth = " + ".join(net.each("reinforcement", "prized"))
+        net.run("reinforcement", f"cr = {expected_worth}; value = cr", only_on=engaged)
         net.gain_site("rivalry", "pathway", "the inhibition of each expectancy by the others")
         nothing = f"maximum(1 - {' - '.join(net.each(classes, 'Vm'))}, 0)"
         net.run(

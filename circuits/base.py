@@ -39,6 +39,8 @@ class Circuit(ABC):
     subjects: ClassVar[int] = 200  # per group, in `replicate`
     free: ClassVar[dict[str, tuple[float, float]]] = {}  # what `fit` varies, with bounds; it needs `likelihood`
     shown: ClassVar[tuple[str, ...]] = ()  # what a diagram shows beside its sites' variables; else each part's first
+    # The predictions of reward that could run away. For None, every variable is watched, with a wide margin.
+    unbounded: ClassVar[tuple[str, ...] | None] = None
     references: ClassVar[tuple[str, ...]] = ()  # for the methods paragraph of a report
     presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 

@@ -23,12 +23,13 @@ class Moren(Circuit):
     parameters = MorenParameters
     references = (MOREN,)
     senses = Senses(magnitudes=(0, float("inf")), intensity=True, contexts=True, delay=False, responses=False)
+    unbounded = ()  # V stops growing once it has reached the reward, and W is clipped
 
     def build(self, net: Anatomy) -> None:
         """The sites have the names of the Aff-ATP critics that correspond to the two regions."""
         parts.whole_trial(net)
         cues = net.group("cues", "S : 1  # the stimulus, unless it is the context", per="stimulus")
-        net.axes["context"] = [*(f"stimulus {k + 1}" for k in range(net.shape.stimuli)), "none"]
+        net.axes["context"] = [*net.axes["stimulus"], "none"]
         contexts = net.group("contexts", "C : 1  # 1 for the trial's context", per="context")
         regions = net.group(
             "regions",
@@ -55,6 +56,7 @@ class Moren(Circuit):
         net.run(
             regions,
             """
+            value = A - O
             cr = maximum(A - O, 0)
             Ro = int(received > 0) * (maximum(A - received, 0) - O) + int(received <= 0) * maximum(A - O, 0)
             """,

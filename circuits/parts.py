@@ -43,35 +43,53 @@ def softmax(net: Anatomy, value: str) -> None:
     net.run(actions, "u = int(unit == choice)")
 
 
+def conditioned_response(value: str, aversive: str) -> str:
+    """Code for the response to a cue that is worth `value` once an expected `aversive` outcome is taken off.
+
+    It follows the stronger of the two expectations, of reward and of punishment. An inhibitor of either evokes none.
+    """
+    return f"maximum(maximum({value} + {aversive}, {aversive}), 0)"
+
+
 def td_critic(
-    net: Anatomy, onset: Event, target: str, *, per: tuple[str, ...] = (), bounds: tuple[float, float] = SIGNED
+    net: Anatomy,
+    onset: Event,
+    target: str,
+    *,
+    per: tuple[str, ...] = (),
+    bounds: tuple[float, float] = SIGNED,
+    aversive: bool = False,
 ) -> None:
     """A TD(0) critic on the stimulus traces, which learns to expect `target`. Needs `gamma` and `beta_critic`.
 
     Its variables and lesion sites have the names of Aff-ATP's magnitude critic, so that designs can name them.
+    A second, `aversive` one has `Va`, `delta_a` and `theta_a`. Lesions of the first cut it too; stimulation spares it.
     """
+    name, expects = ("aversive", "punishment") if aversive else ("magnitude", "reward")
+    V, delta, theta = ("Va", "delta_a", "theta_a") if aversive else ("Vm", "delta_m", "theta_m")
     critic = net.group(
-        "magnitude_critic",
-        """
-        Vm : 1         # expected reward
-        Vm_before : 1  # Vm(t-1)
-        delta_m : 1    # prediction error
+        f"{name}_critic",
+        f"""
+        {V} : 1         # expected {expects}
+        {V}_before : 1  # {V}(t-1)
+        {delta} : 1     # prediction error
         """,
         per=per,
-        moments={"delta_m": "after outcome"},
+        moments={delta: "after outcome"},
     )
     net.axes["lag"] = range(net.shape.steps)
-    s_e = net.synapses("s_e", "traces", critic, "theta_m : 1  # S-E weight", per="lag")
+    s_e = net.synapses("s_e_aversive" if aversive else "s_e", "traces", critic, f"{theta} : 1  # S-E weight", per="lag")
     lags, clipped = net.parts[s_e].initial["lag"], f"clip({{}}, {bounds[0]}, {bounds[1]})".format
     net.gain_site("s_e_magnitude", "pathway", "the S-E links")
-    net.erasable("s_e_magnitude", "theta_m")
-    net.gain_site("magnitude_learning", "plasticity", "learning of theta_m")
+    net.erasable("s_e_magnitude", theta)
+    net.gain_site("magnitude_learning", "plasticity", "learning of the S-E links")
 
-    net.run(critic, "Vm_before = ongoing * Vm; Vm = 0")
-    net.on_pre(s_e, "predict", onset, "Vm += theta_m * trace_pre * int(age_pre == lag)", delay=lags)
-    net.run(critic, f"Vm = {clipped('s_e_magnitude * Vm')}")
-    net.population_site("magnitude_critic", "Vm", "Vm, to all its targets", bounds)
-    net.run(critic, f"delta_m = {target} + gamma * Vm - Vm_before")
-    net.population_site("magnitude_error", "delta_m", "the prediction error, to all learning from it", SIGNED)
-    change = "learning * magnitude_learning * beta_critic * delta_m * trace_before_pre * int(age_before_pre == lag)"
-    net.on_pre(s_e, "learn", onset, f"theta_m = {clipped(f'theta_m + {change}')}", delay=[lag + 1 for lag in lags])
+    net.run(critic, f"{V}_before = ongoing * {V}; {V} = 0")
+    net.on_pre(s_e, "predict", onset, f"{V} += {theta} * trace_pre * int(age_pre == lag)", delay=lags)
+    net.run(critic, f"{V} = {clipped(f's_e_magnitude * {V}')}")
+    net.population_site("magnitude_critic", V, "Vm, to all its targets", bounds, stimulated=not aversive)
+    net.run(critic, f"{delta} = {target} + gamma * {V} - {V}_before")
+    cuts = "the prediction error, to all learning from it"
+    net.population_site("magnitude_error", delta, cuts, SIGNED, stimulated=not aversive)
+    change = f"learning * magnitude_learning * beta_critic * {delta} * trace_before_pre * int(age_before_pre == lag)"
+    net.on_pre(s_e, "learn", onset, f"{theta} = {clipped(f'{theta} + {change}')}", delay=[lag + 1 for lag in lags])

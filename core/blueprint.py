@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.errors import InputError
-from expectancy.core.ports import WIRING, Shape
+from expectancy.core.ports import OPTIONAL, WIRING, Shape
 from expectancy.core.spec import Group, Link, Part, Pathway, Spec, Synapses, Task
 from expectancy.core.streams import draw_number
 
@@ -128,7 +128,7 @@ class Blueprint:
         for name, meaning in DECLARATION.findall(part.model):
             if private or name in part.initial:
                 continue
-            if name in self.variables:
+            if name in self.variables and not (name in OPTIONAL and self.variables[name].owner == "ports"):
                 raise InputError(f"circuit: {part.name} and {self.variables[name].owner} both declare {name!r}.")
             self.variables[name] = Variable(
                 part.name, dims, meaning, (moments or {}).get(name, moment), (names or {}).get(name)

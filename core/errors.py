@@ -21,6 +21,10 @@ class EngineError(ExpectancyError, RuntimeError):
     """A simulation that could not be built or did not finish. No result comes of it."""
 
 
+class Diverged(EngineError):
+    """A circuit whose values ran away. The message names the variable, the subject and the trial."""
+
+
 def unknown(place: str, what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = [str(item) for item in known]

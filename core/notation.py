@@ -25,10 +25,13 @@ def parse(text: str) -> dict[str, Any]:
             raise malformed(f"a stray {stray[0]!r} in {what}")
         return word.strip()
 
-    match = re.fullmatch(r"\s*([0-9]{1,12})(\s*#|\s)([^:>]*)([:>])(.*)", text, re.DOTALL)
+    # A letter may follow the count at once, as in 10A>US.
+    match = re.fullmatch(r"\s*([0-9]{1,12})(\s*#|\s|(?=[:>]|[^\W\d_]))([^:>]*)([:>])(.*)", text, re.DOTALL)
     if not match:
-        raise malformed("it has no '>'" if ">" not in text else "it does not start with a whole count and a space")
+        raise malformed("it has no '>'" if ">" not in text else "it does not start with a whole count")
     count, probe, stimuli, mark, rest = match.groups()
+    if not probe and len(stimuli.partition("+")[0].split()) > 1:  # as in '1e3 tone' or '10x tone'
+        raise malformed("it is unclear where the count ends")
     fields: dict[str, Any] = {
         "count": int(count),
         "probe": "#" in probe,

@@ -28,7 +28,9 @@ OUTPUTS = """
 choice : integer  # the response made; -1 until then, and in Pavlovian trials
 cr : 1            # the conditioned response
 route : integer   # which of the circuit's routes controlled the choice
+value : 1         # what the stimuli present are worth: below 0 for an inhibitor, or a feared cue
 """
+OPTIONAL = {"value"}  # a circuit need not set these, and may have variables of its own by these names
 RESPONSE_OUTPUTS = "activation : 1  # the circuit's support for the response"
 
 # For circuits that sense signs. A sign is a stimulus (numbered alike), a kind of outcome, a place or a conjunction.
@@ -40,6 +42,7 @@ WIRING = {
     "goal_link": ("sign", "sign"),  # the first makes the second a goal
     "condition": ("sign", "sign"),  # the first is part of the second, a conjunction
 }
+NAMED_AFTER = {"context": "stimulus"}  # axes whose numbered points are those of another
 # What a design can give a subject, as (axis, value unless given). `Anatomy.given` reads it.
 GIVEN = {
     "kind": ("sign", -1),  # the kind of outcome that the sign stands for

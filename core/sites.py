@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.errors import InputError
 from expectancy.core.ports import GIVEN, Shape
 
 # What each effect of a lesion writes to: a column of the settings table.
@@ -68,32 +69,53 @@ class Anatomy(Blueprint):
 
     def unit_site(self, name: str, dims: tuple[str, ...], cuts: str) -> tuple[str, str]:
         """Add a site with a value per unit. Returns code for a unit's gain, and for what is added to it."""
-        count = self.size(dims)
-        columns = {"gain": self.columns(1, count), "shift": self.columns(0, count), "noise": self.columns(0, count)}
-        self.sites[name] = Site("population", cuts, dims, columns)
-        gain, shift, noise = (f"settings(setting + {column.start} + unit)" for column in columns.values())
+        if name not in self.sites:
+            count = self.size(dims)
+            columns = {"gain": self.columns(1, count), "shift": self.columns(0, count), "noise": self.columns(0, count)}
+            self.sites[name] = Site("population", cuts, dims, columns)
+        site = self.sites[name]
+        if site.dims != dims or "shift" not in site.columns:
+            raise InputError(f"circuit: two unlike sites are named {name!r}.")
+        gain, shift, noise = (f"settings(setting + {site.columns[k].start} + unit)" for k in ("gain", "shift", "noise"))
         jitter = f"{math.sqrt(12)} * ({draw(f'lesion {name}', each_unit=True)} - 0.5)"  # mean 0, deviation 1
         return gain, f"{shift} + {noise} * {jitter}"
 
     def population_site(
-        self, name: str, variable: str, cuts: str, bounds: tuple[float, float] = (0, math.inf), **idle: Any
+        self,
+        name: str,
+        variable: str,
+        cuts: str,
+        bounds: tuple[float, float] = (0, math.inf),
+        *,
+        stimulated: bool = True,
+        **idle: Any,
     ) -> None:
-        """Let lesions change `variable` at this point of the step, before any later code reads it."""
+        """Let lesions change `variable` at this point of the step, before any later code reads it.
+
+        A site can be put on several variables. One that is not `stimulated` is silenced, but never shifted.
+        """
         gain, added = self.unit_site(name, self.variables[variable].dims, cuts)
         self.sites[name].variables.append(variable)
-        code = f"{variable} = clip({gain} * {variable} + {added}, {bounds[0]}, {bounds[1]})"
-        self.run(self.variables[variable].owner, code, switch=name, **idle)
+        lesioned = f"{gain} * {variable} + {added}" if stimulated else f"{gain} * {variable}"
+        # The bounds give way to a value that is already past them, or a sham would change with its neighbours' lesions.
+        low, high = f"-maximum({-bounds[0]}, -{variable})", f"maximum({bounds[1]}, {variable})"
+        self.run(self.variables[variable].owner, f"{variable} = clip({lesioned}, {low}, {high})", switch=name, **idle)
 
     def gain_site(self, name: str, kind: str, cuts: str) -> None:
-        """Add a site that equations use as a factor called `name`: 1 when intact, 0 when cut."""
-        column = self.parameter(name, 1)
-        self.sites[name] = Site(kind, cuts, columns={"gain": slice(column, column + 1)})
+        """Add a site that equations use as a factor called `name`: 1 when intact, 0 when cut. Parts can share one."""
+        if name not in self.sites:
+            column = self.parameter(name, 1)
+            self.sites[name] = Site(kind, cuts, columns={"gain": slice(column, column + 1)})
+        elif name not in self.parameters:
+            raise InputError(f"circuit: two unlike sites are named {name!r}.")
 
     def erasable(self, name: str, variable: str) -> None:
         """Let lesions of the site `name` erase what `variable` has stored."""
         # A row holds all erasures so far: the number of full ones, and the product of what the partial ones kept.
-        wipes, kept = self.columns(0), self.columns(1)
-        self.sites[name].columns |= {"wipes": wipes, "kept": kept}
+        columns = self.sites[name].columns
+        if "wipes" not in columns:
+            columns |= {"wipes": self.columns(0), "kept": self.columns(1)}
+        wipes, kept = columns["wipes"], columns["kept"]
         self.sites[name].variables.append(variable)
         now, before = "settings(setting + {})".format, "settings(setting_before + {})".format
         spared = f"int({now(wipes.start)} == {before(wipes.start)}) * ({now(kept.start)} / {before(kept.start)})"

@@ -61,7 +61,7 @@ def shared(design: Mapping[str, Any]) -> list[str]:
     elsewhere = {"title", "description", "source", "subjects", "circuit", "outcomes", "mazes", "groups"}
     return [
         f"The outcomes were {outcomes or 'none'}",
-        f"The general settings were {settings(design, elsewhere | {'record', 'checks'})}",
+        f"The general settings were {settings(design, elsewhere | {'record', 'checks', 'filled_in'})}",
     ]
 
 

@@ -17,7 +17,7 @@ SECTIONS = {
     "Figures": "explore diagram plot_curves plot_routes plot_trace plot_effects plot_check plot_power plot_maze "
     "animate_trial plot_links plot_raster plot_psth save_figure",
     "Circuits": "Circuit Parameters Senses",
-    "Errors": "ExpectancyError InputError OutOfScope EngineError",
+    "Errors": "ExpectancyError InputError OutOfScope EngineError Diverged",
 }
 INTERNAL = {"write_files", "labels", "cells", "rows", "columns", "codes", "phases_of", "scale", "label", "needed"}
 HEAD = """# API reference

@@ -1,7 +1,6 @@
 from .analysis.fits import Fit
 from .analysis.grid import Grid
 from .analysis.link_graph import links, plot_links
-from .analysis.loading import load
 from .analysis.maze_plots import animate_trial, plot_maze
 from .analysis.measures import first_trial, learning_curve, routes, savings, scores, trials_to_criterion
 from .analysis.plots import plot_check, plot_curves, plot_effects, plot_power, plot_routes, plot_trace
@@ -12,12 +11,13 @@ from .analysis.statistics import contrast, interaction, summarise
 from .analysis.style import save_figure
 from .analysis.sweeps import Screen, Sweep
 from .circuits.base import Circuit, Parameters
-from .core.errors import EngineError, ExpectancyError, InputError, OutOfScope
+from .core.errors import Diverged, EngineError, ExpectancyError, InputError, OutOfScope
 from .core.ports import Senses
 from .describing import describe, list_designs
 from .diagrams import diagram
 from .exploring import explore
 from .fitting import fit
+from .loading import load
 from .powering import power
 from .protocols.checks import Check
 from .protocols.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
@@ -38,6 +38,7 @@ __all__ = [
     "Criterion",
     "Cue",
     "Design",
+    "Diverged",
     "EngineError",
     "ExpectancyError",
     "Fit",

@@ -9,6 +9,7 @@ from expectancy.core.errors import unknown
 from expectancy.core.ports import Shape
 from expectancy.core.sites import Anatomy
 from expectancy.core.spec import Spec, Task
+from expectancy.divergence import Watch
 from expectancy.protocols import driver
 
 # The step in which a once-a-trial recording is read, in the driver's terms.
@@ -53,6 +54,13 @@ class Assembly:
     recordable: dict[str, Variable]
     watch: dict[Probe, list[int]]  # the settings columns of the positions from and until which each probe is on
     samples: dict[Probe, Event]  # the event under which its samples come back
+    runaways: Watch
+
+    @property
+    def gives_value(self) -> bool:
+        """Whether the circuit sets the port `value`."""
+        links = (link for task in self.tasks for link in self.net.parts[task.owner].links)
+        return any((link.owner, link.variable) == ("ports", "value") for link in links)
 
     @property
     def lanes(self) -> int:
@@ -98,10 +106,11 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
     ]
     if probes:
         net.run("driver", f"sampled = int({' or '.join(due)})")
-    first_task = len(net.tasks)
+    first_task, drivers_parts = len(net.tasks), set(net.parts)
     circuit.build(net)
     tasks = net.tasks[first_task:]
     recordable = {name: variable for name, variable in net.variables.items() if name not in BOOKKEEPING}
+    runaways = Watch(net, circuit, {name: own for name, own in recordable.items() if own.owner not in drivers_parts})
 
     with net.at_tick(0):
         sampling = net.event("driver", "sampling", "sampled == 1") if probes else None
@@ -123,6 +132,8 @@ def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> As
 
     driver.collect(net)
     net.load_parameters(at=presented)
-    return Assembly(
-        circuit, net, net.spec(circuit.step, driver.BUSY, driver.SEAT), tasks, drives, recordable, watch, samples
-    )
+    spec = net.spec(circuit.step, driver.BUSY, driver.SEAT)
+    assembly = Assembly(circuit, net, spec, tasks, drives, recordable, watch, samples, runaways)
+    if not assembly.gives_value and recordable["value"].owner == "ports":
+        del recordable["value"]
+    return assembly

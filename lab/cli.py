@@ -1,11 +1,12 @@
 """The `expectancy` command: a thin layer over the public functions."""
 
+import contextlib
 import gc
 import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -120,7 +121,9 @@ def screen(
     onsets: Annotated[
         list[str] | None, typer.Option("--onset", metavar="PHASE", help="Repeat for several. [default: start]")
     ] = None,
-    measure: Annotated[str | None, typer.Option(metavar="NAME", help="[default: correct, or else cr or steps]")] = None,
+    measure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="[default: each phase's first main measure]")
+    ] = None,
     first: First = None,
     last: Last = None,
     subjects: Annotated[int | None, SUBJECTS] = None,
@@ -211,17 +214,42 @@ def _report(result: object, out: Path) -> None:
     print(f"{result}\n\nWrote {out / 'report.html'} and {out / 'result.nc'}")
 
 
+class Stopped(BaseException):
+    """Unwinds the command after a signal, so that its children and half-written files go too."""
+
+
+def _stop_on_signals(received: list[int]) -> None:
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise Stopped
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGBREAK"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), stop)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    with contextlib.suppress(OSError):  # after SIGHUP, the terminal is gone
+        print(message, file=sys.stderr)
+    sys.stdout = None  # or Python would try to flush it once more, and report the same failure
+    sys.exit(code)
+
+
 def main() -> None:
-    """Exit 2 on bad input, 1 if a simulation fails, and 130 on Ctrl+C."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that children and partial files go too
+    """Exit 2 on bad input, 1 if a simulation or a disk fails, and 128 and its number on a signal."""
     gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
+    signals: list[int] = []
     try:
+        _stop_on_signals(signals)
         app(prog_name="expectancy")
-    except ExpectancyError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    except BaseException as error:
+        if signals:  # whatever a library has turned it into
+            _fail(f"stopped by {signal.Signals(signals[0]).name}, before its end.", 128 + signals[0])
+        if isinstance(error, ExpectancyError | OSError):
+            _fail(f"error: {error}", 2 if isinstance(error, InputError) else 1)
+        raise
     finally:
         gc.freeze()  # or Python searches them all once more, as it exits

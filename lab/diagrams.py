@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from expectancy.analysis.diagram import Marks, Wiring, draw
-from expectancy.analysis.result import MEASURES, Result
+from expectancy.analysis.result import Result, measure_label
 from expectancy.analysis.sweeps import Screen
 from expectancy.assembly import assemble, find_circuit, names_circuit
 from expectancy.circuits import Circuit
@@ -73,7 +73,7 @@ def _mark_effects(marks: Marks, screen: Screen, group: str | None, phase: str | 
     first = rows.iloc[0]
     marks.effects = {row.site: (row.estimate, row.low > 0 or row.high < 0) for row in rows.itertuples()}
     marks.scale = screen.scale(first["measure"])
-    marks.measure = f"{MEASURES.get(first['measure'], first['measure'])}: lesioned less sham"
+    marks.measure = f"{measure_label(first['measure'])}: lesioned less sham"
     marks.notes.append(
         f"Effects are of each lesion alone, at strength {first['strength']:g} from {first['onset']}, on "
         f"{first['group']} in {first['phase']}. A star marks a corrected 95% interval that is clear of 0."

@@ -12,15 +12,17 @@ import numpy as np
 from expectancy import __version__
 from expectancy.analysis.result import Result
 from expectancy.assembly import assemble
-from expectancy.circuits import Circuit
+from expectancy.circuits import Circuit, is_bundled
+from expectancy.core.errors import Diverged
 from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.layout import Layout
 from expectancy.logbook import Logbook
 from expectancy.protocols import apparatus, driver
-from expectancy.protocols.design import CircuitChoice, Design
+from expectancy.protocols.design import CircuitChoice, Design, FilledIn
 from expectancy.protocols.plan import plan, shape_of
+from expectancy.protocols.reach import check_reach
 from expectancy.protocols.tables import Batch, Tables
 from expectancy.recording import Recording, recordings
 from expectancy.sensing import check_senses
@@ -36,19 +38,35 @@ def _provenance() -> dict[str, Any]:
     }
 
 
+def _with_defaults(design: Design, circuit: Circuit) -> Design:
+    """`design` with all its circuit's parameters spelled out, so that it reruns exactly in any version."""
+    values = dict(circuit.parameters()) | (design.circuit.model_extra or {})
+    defaults = {name: value for name, value in values.items() if name not in design.given_parameters}
+    filled_in = FilledIn(subjects=design.filled_in.subjects, parameters=defaults)
+    return design.model_copy(update={"circuit": CircuitChoice(name=circuit.name, **values), "filled_in": filled_in})
+
+
 class Study:
     """One design within an experiment."""
 
     def __init__(self, design: Design, circuit: Circuit, skipped: int = 0) -> None:
         check_parameters(design, circuit)
-        given = dict(circuit.parameters()) | (design.circuit.model_extra or {})  # defaults too, for an exact rerun
-        self.design = design.resolved().model_copy(update={"circuit": CircuitChoice(name=circuit.name, **given)})
-        self.cohorts = plan(self.design, skipped)
+        self.design = _with_defaults(design.resolved(), circuit)
+        self.cohorts = plan(self.design, skipped, unbiased=is_bundled(circuit))
         check_senses(self.design, self.cohorts, circuit)
+        check_reach(self.design)
         self.layout = Layout(self.design, self.cohorts)
         self.recordings: list[Recording] = []
         self.settings: list[Settings] = []
         self.logbook: Logbook
+        self.skipped = skipped
+        self.runaways: list[tuple[str, int, str]] = []  # the group, subject and message of some that diverged
+
+    def divergence(self, group: str | None = None) -> str:
+        """The message for the first subject that diverged, in a group or in any. Empty if none did."""
+        groups = [group] if group else list(self.design.groups)
+        found = [(groups.index(name), subject, message) for name, subject, message in self.runaways if name in groups]
+        return min(found)[-1] if found else ""
 
 
 class Experiment:
@@ -102,9 +120,17 @@ class Experiment:
         )
 
     def run(self, engine: Engine) -> list[Result]:
-        """Simulate, and return a result for each design."""
+        """Simulate, and return a result for each design. Raises if any subject diverges."""
+        results = self.attempt(engine)
         for study in self.studies:
-            study.logbook = Logbook(study.layout, study.cohorts, self.assembly.circuit)
+            if message := study.divergence():
+                raise Diverged(f"{message} No result was kept.")
+        return results
+
+    def attempt(self, engine: Engine) -> list[Result]:
+        """The same, but a group that diverges only has trials missing. Ask each study for its `divergence`."""
+        for study in self.studies:
+            study.logbook = Logbook(study.layout, study.cohorts, self.assembly)
             for recording in study.recordings:
                 recording.allocate()
         spec, lanes = self.assembly.spec, self.assembly.lanes
@@ -161,6 +187,11 @@ class Seating:
         ):
             own = {event: log.of(first, len(order)) for event, log in logs.items()}
             trials = by_position(own[driver.TRIAL_OVER], batch.cohort.length)
+            if diverged := assembly.runaways.find(own, trials, batch.cohort):
+                subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + study.skipped
+                message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
+                study.runaways.append((batch.cohort.name, subject, message))
+                continue
             trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
             study.logbook.take(batch.cohort, batch.members, trials, order, assembly.net.shape.responses)
             if batch.cohort.mazes:
@@ -178,6 +209,6 @@ def by_position(log: Log, length: int) -> Columns:
         rows = log.rows.reshape(shape)
     else:
         rows = np.full(shape, -1, log.rows.dtype)
-        rows["conditioned"] = np.nan
+        rows["conditioned"] = rows["valued"] = np.nan
         rows[log.seats(), log.rows["position"] + 1] = log.rows
     return {name: rows[name][:, 1:].copy() for name in rows.dtype.names or () if name != "position"}

@@ -12,7 +12,7 @@ import ipywidgets as widgets
 from expectancy.analysis import diagram
 from expectancy.analysis.measures import scores
 from expectancy.analysis.plots import plot_curves
-from expectancy.analysis.result import MEASURES, Result
+from expectancy.analysis.result import Result, measure_label
 from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import as_svg, panels, styled
 from expectancy.core.errors import ExpectancyError
@@ -167,7 +167,7 @@ class Explorer(widgets.HBox):
     def _effects(self) -> str:
         effects = contrast(scores(self.result, self.measure.value), LESIONED, SHAM)
         each = [f"{row.phase} {row.estimate:+z.2f} [{row.low:z.2f}, {row.high:z.2f}]" for row in effects.itertuples()]
-        return f"Lesioned less sham, in {MEASURES[self.measure.value]}: {'; '.join(each)}"
+        return f"Lesioned less sham, in {measure_label(self.measure.value)}: {'; '.join(each)}"
 
 
 def _offer(menu: Any, options: list[str], chosen: int = 0) -> None:

@@ -25,6 +25,7 @@ from expectancy.replay import CANDIDATES, Met, Replay, scoring
 Bounds = Mapping[str, tuple[float, float]]
 SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval
 GENERATIONS = 60  # at most
+DIVERGED = 1e12  # the cost of a candidate that diverges, so that any other beats it
 
 
 def fit(
@@ -60,7 +61,6 @@ def fit(
         people = [rows for _, rows in trials.groupby([key for key in WHO if key in trials], sort=False)]
         courses = [Replay(_replayed(rows), rows["block"].to_numpy(), responses, chosen, fixed) for rows in people]
     shape = reduce(Shape.covering, (course.shape for course in courses))
-    job = Job(engine, scheduler, out, overwrite, Fit.FILES)
     shared = responses, type(chosen), shape, bounds, fixed, held_out, seed, target
     network = courses[0].prepare(shape, True).assembly.spec.model_dump_json()
     identity = [
@@ -71,7 +71,8 @@ def fit(
         held_out,
         seed,
     ]
-    fits = list(job.run(_fit_one, ((rows, *shared) for rows in people), len(people), identity))
+    with Job(engine, scheduler, out, overwrite, Fit.FILES) as job:
+        fits = list(job.run(_fit_one, ((rows, *shared) for rows in people), len(people), identity))
 
     table = pd.DataFrame([rows.iloc[0][[key for key in WHO if key in trials]] for rows in people]).reset_index(
         drop=True
@@ -84,6 +85,8 @@ def fit(
         table["held_out_trials"] = [(rows["scored"] & rows["held_out"]).sum() for rows in people]
     table["unidentified"] = [" ".join(np.array(list(bounds))[own["loose"]]) for own in fits]
     table["converged"] = [bool(own["converged"]) for own in fits]
+    table["diverged"] = nll >= DIVERGED
+    table.loc[table["diverged"], table.columns.intersection(["nll", "aic", "bic", "held_out_nll", *bounds])] = np.nan
     trials = pd.concat([rows.assign(simulated=own["simulated"]) for rows, own in zip(people, fits, strict=True)])
     result = Fit(table, trials, chosen.name, list(bounds))
     job.publish(result.write_files)
@@ -159,8 +162,9 @@ def _fit_one(
     tried: list[NDArray[np.float64]] = []
 
     def cost(candidates: pd.DataFrame, trials: NDArray[np.bool_] = scored) -> NDArray[np.float64]:
-        chances = replay.run(engine, candidates)["conditioned"][trials].astype(float)
-        nll = -np.log(np.maximum(chances, 1e-30)).sum(axis=0)
+        log = replay.run(engine, candidates)
+        chances = log["conditioned"][trials].astype(float)
+        nll = np.where(log["diverged"], DIVERGED, -np.log(np.maximum(chances, 1e-30)).sum(axis=0))
         if trials is scored:
             tried.append(np.column_stack([candidates, nll]))
         return nll

@@ -11,14 +11,16 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from expectancy import __version__
-from expectancy.analysis.folders import check_place, publishing, replacing
+from expectancy.analysis.folders import Destination, replacing
 from expectancy.core.errors import InputError, needing_extra
+from expectancy.core.guardian import GUARDIAN
+from expectancy.engine.processes import Processes
 from expectancy.engine.runner import Engine, progress_bar
 
 Arrays = dict[str, NDArray[Any]]
@@ -26,60 +28,69 @@ DASK_WINDOW = 512  # pieces handed to the scheduler at a time
 
 
 class Job:
-    """Where a job runs, and the folder `out` that is to get the files `names`. It is checked at once."""
+    """Where a job runs, and the folder `out` that is to get the files `names`. It is checked at once.
+
+    Use it in a `with` block. On leaving that, nothing of the job runs any more.
+    """
 
     def __init__(
         self, engine: Engine, scheduler: Any, out: str | PathLike[str] | None, overwrite: bool, names: list[str]
     ) -> None:
-        self.engine, self.scheduler, self.place = engine, scheduler, (out, overwrite, names)
+        self.engine, self.scheduler, self.destination = engine, scheduler, Destination(out, overwrite, names)
         self.checkpoints: Path | None = None
-        if out is not None:
-            check_place(Path(out), overwrite, names)
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
     def run(
         self, work: Callable[..., Arrays], pieces: Iterable[tuple[Any, ...]], count: int, identity: Any
     ) -> Iterator[Arrays]:
         """`work(*piece)` for each piece, in order. Checkpoints belong to one `identity`, and to one version."""
-        if out := self.place[0]:
-            text = json.dumps([identity, count, __version__, version("brian2"), version("scipy")], sort_keys=True)
-            self.checkpoints = Path(out) / f".checkpoints-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-        with ExitStack() as stack:
-            submit, window = self._executor(stack)
-            bar = stack.enter_context(progress_bar(count, self.engine.progress, "pieces"))
-            pending: deque[tuple[int, Any]] = deque()
-            stack.callback(lambda: [future.cancel() for _, future in pending if not isinstance(future, dict)])
+        if out := self.destination.out:
+            text = json.dumps([identity, count, __version__, version("brian2"), version("scipy")])
+            self.checkpoints = out / f".checkpoints-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+        submit, window = self._executor()
+        bar = self._stack.enter_context(progress_bar(count, self.engine.progress, "pieces"))
+        pending: deque[tuple[int, Any]] = deque()
+        self._stack.callback(lambda: [future.cancel() for _, future in pending if not isinstance(future, dict)])
 
-            def finish() -> Arrays:
-                number, done = pending.popleft()
-                if not isinstance(done, dict):
-                    self._keep(number, done := done.result())
-                bar.update()
-                return done
+        def finish() -> Arrays:
+            number, done = pending.popleft()
+            if not isinstance(done, dict):
+                self._keep(number, done := done.result())
+            bar.update()
+            return done
 
-            for number, piece in enumerate(pieces):
-                pending.append((number, self._kept(number) or submit(work, *piece)))
-                if len(pending) >= window:
-                    yield finish()
-            while pending:
+        for number, piece in enumerate(pieces):
+            pending.append((number, self._kept(number) or submit(work, *piece)))
+            if len(pending) >= window:
                 yield finish()
+        while pending:
+            yield finish()
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """Write the outputs, and only then drop the checkpoints."""
-        with publishing(*self.place) as folder:
-            if folder:
-                write(folder)
+        self.destination.publish(write)
         if self.checkpoints:
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 
-    def _executor(self, stack: ExitStack) -> tuple[Callable[..., Any], int]:
+    def _executor(self) -> tuple[Callable[..., Any], int]:
+        """A function that starts a piece, and how many to start ahead."""
         if self.scheduler is None:
-            return stack.enter_context(ThreadPoolExecutor(self.engine.jobs)).submit, 3 * self.engine.jobs
+            processes = Processes()
+            pool = self._stack.enter_context(ThreadPoolExecutor(self.engine.jobs, initializer=processes.adopt_thread))
+            self._stack.enter_context(processes)  # they are killed first, or the pool would wait for them
+            return pool.submit, 3 * self.engine.jobs
         client = self.scheduler
         if isinstance(client, str):
             with needing_extra("dask", "scheduler"):
                 from distributed import Client
             try:
-                client = stack.enter_context(Client(client, set_as_default=False))
+                client = self._stack.enter_context(Client(client, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"scheduler: cannot reach {client}: {error}") from None
         return lambda work, *piece: client.submit(
@@ -104,4 +115,5 @@ class Job:
 def _on_worker(ours: str, work: Callable[..., Arrays], piece: tuple[Any, ...]) -> Arrays:
     if ours != __version__:
         raise InputError(f"scheduler: a worker has expectancy {__version__}, but this is {ours}.")
-    return work(*piece)
+    with GUARDIAN.watching():  # one for all the piece's runs
+        return work(*piece)

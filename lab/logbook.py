@@ -1,30 +1,61 @@
 """Gathers the driver's log of every trial into the arrays of a result. docs/results.md describes the format."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.circuits import Circuit
+from expectancy.assembly import Assembly
 from expectancy.core.errors import EngineError
 from expectancy.engine.tile import Columns
 from expectancy.layout import Layout
 from expectancy.protocols.cohort import Cohort
+from expectancy.protocols.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.trials import TrialType
 from expectancy.settings import Settings
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
-TYPE_COLUMNS = ["name", "stimulus", "context", "probe", "forced", "retention", "cue_step", "outcome_step"]
 MAZE_ARRAYS = {"steps": ("taken", np.int32), "wrong_turns": ("wrong_turns", np.int32), "reached": ("reached", np.int8)}
 
 
-def _describe(kind: TrialType) -> tuple[Any, ...]:
-    """The entries of `TYPE_COLUMNS`."""
+class TypeEntry(NamedTuple):
+    """A row of a result's table of trial types."""
+
+    name: str
+    stimulus: str  # physical, as is the context
+    context: str
+    probe: bool
+    forced: bool
+    retention: float
+    cue_step: int
+    outcome_step: int
+    stimulus_role: str
+    offered: str  # the responses' roles, with commas between
+    has_accuracy: bool
+
+
+def _describe(kind: TrialType, swap: Swap) -> TypeEntry:
     cues = [trace for name, trace in kind.intensities if name != kind.context]
-    onset = min((next(k for k, level in enumerate(trace, 1) if level) for trace in cues if any(trace)), default=1)
-    conditions = kind.context or "", kind.probe, kind.forced is not None, kind.retention
-    return kind.name, kind.stimulus, *conditions, onset, kind.outcome_step
+    return TypeEntry(
+        name=kind.name,
+        stimulus=kind.stimulus if kind.maze else "+".join(renamed(kind.stimulus.split("+"), swap.stimuli)),
+        context=swap.stimuli.get(kind.context, kind.context) if kind.context else "",
+        probe=kind.probe,
+        forced=kind.forced is not None,
+        retention=kind.retention,
+        cue_step=min((next(k for k, level in enumerate(trace, 1) if level) for trace in cues if any(trace)), default=1),
+        outcome_step=kind.outcome_step,
+        stimulus_role=kind.stimulus,
+        offered=",".join(kind.offered),
+        has_accuracy=kind.has_accuracy,
+    )
+
+
+def response_roles(responses: Sequence[str], players: Mapping[str, str]) -> list[int]:
+    """For each of a result's `responses`, the code of the role that it has where `players` play the roles."""
+    return [responses.index(role) for role in renamed(responses, inverse(players))]
 
 
 def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
@@ -41,13 +72,14 @@ def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
 class Logbook:
     """A design's trials, as (subject, trial) arrays. Trials that were not run hold -1 or NaN."""
 
-    def __init__(self, layout: Layout, cohorts: list[Cohort], circuit: Circuit) -> None:
-        self.layout, self.circuit = layout, circuit
-        types: dict[tuple[Any, ...], int] = {}
+    def __init__(self, layout: Layout, cohorts: list[Cohort], assembly: Assembly) -> None:
+        self.layout, self.circuit = layout, assembly.circuit
+        types: dict[TypeEntry, int] = {}
         deliveries: dict[tuple[str, float, int], int] = {}
         self._type_codes, self._delivery_codes = {}, {}
         for cohort in cohorts:
-            self._type_codes[cohort] = [types.setdefault(_describe(kind), len(types)) for kind in cohort.types]
+            entries = (_describe(kind, cohort.swap) for kind in cohort.types)
+            self._type_codes[cohort] = [types.setdefault(entry, len(types)) for entry in entries]
             paid = [(turn.outcome, turn.magnitude * sum(turn.trace), len(turn.trace)) for turn in cohort.deliveries]
             self._delivery_codes[cohort] = [deliveries.setdefault(turn, len(deliveries)) for turn in paid]
         self.types, self.deliveries = list(types), list(deliveries)
@@ -56,11 +88,12 @@ class Logbook:
             "response": len(layout.labels["response"]),
             "correct": 2,
             "delivery": len(deliveries),
-            "route": len(circuit.routes),
+            "route": len(self.circuit.routes),
         }
         shape = layout.height, layout.width
         self.arrays = {name: np.full(shape, -1, np.min_scalar_type(-size - 1)) for name, size in sizes.items()}
-        self.arrays["cr"] = np.full(shape, np.nan, np.float32)
+        for name in ("cr", "value") if assembly.gives_value else ("cr",):
+            self.arrays[name] = np.full(shape, np.nan, np.float32)
         self.paths: dict[int, NDArray[Any]] = {}  # by a subject's row: the places of all its maze trials, end to end
         if any(cohort.mazes for cohort in cohorts):
             self.arrays |= {name: np.full(shape, -1, dtype) for name, (_, dtype) in MAZE_ARRAYS.items()}
@@ -71,14 +104,17 @@ class Logbook:
         def recode(name: str, codes: Any, values: NDArray[Any]) -> NDArray[Any]:
             return np.asarray(codes, self.arrays[name].dtype).take(values)
 
+        physical = renamed(cohort.responses, cohort.swap.responses)
         columns = {
             "trial_type": recode("trial_type", self._type_codes[cohort], order),
-            "response": recode("response", self.layout.codes("response", cohort.responses), log["response"]),
+            "response": recode("response", self.layout.codes("response", physical), log["response"]),
             "correct": _correctness(cohort, responses).take(order * (responses + 1) + (log["response"] + 1)),
             "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
             "route": log["control"],
             "cr": log["conditioned"],
         }
+        if "value" in self.arrays:
+            columns["value"] = log["valued"]
         if cohort.mazes:
             in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]
             columns |= {name: np.where(in_maze, log[source], -1) for name, (source, _) in MAZE_ARRAYS.items()}
@@ -111,14 +147,16 @@ class Logbook:
         layout = self.layout
         about = {name: np.zeros(layout.height, np.int32) for name in ("group", "number", "variant")}
         drawn: dict[tuple[str, str], NDArray[np.float64]] = {}
+        roles = np.zeros((layout.height, len(layout.labels["response"])), self.arrays["response"].dtype)
         for own in settings:
             cohort, rows = own.cohort, layout.rows(own.cohort)
+            roles[rows] = response_roles(layout.labels["response"], cohort.swap.responses)
             about["group"][rows] = list(layout.design.groups).index(cohort.name)
             about["number"][rows], about["variant"][rows] = cohort.numbers, cohort.variant
             for key, values in own.drawn.items():
                 drawn.setdefault(key, np.full(layout.height, np.nan))[rows] = values
 
-        def table(dim: str, names: list[str], entries: list[Any]) -> dict[str, Any]:
+        def table(dim: str, names: Sequence[str], entries: list[Any]) -> dict[str, Any]:
             return {f"{dim}_{name}": (dim, [entry[k] for entry in entries]) for k, name in enumerate(names) if entries}
 
         phase, number = layout.trial_labels()
@@ -132,7 +170,8 @@ class Logbook:
         variables |= {f"subject_{name}": ("subject", values) for name, values in about.items()}
         variables |= {"trial_phase": ("trial", phase), "trial_number": ("trial", number)}
         variables |= {f"{name}_name": (f"{name}s", np.array(labels, "U")) for name, labels in names.items()}
-        variables |= table("type", TYPE_COLUMNS, self.types)
+        variables |= table("type", TypeEntry._fields, self.types)
+        variables["response_role"] = ("subject", "responses"), roles
         variables |= table("payment", ["outcome", "reward", "step"], self.deliveries)
         variables |= table("draw", ["parameter", "phase"], list(drawn))
         if self.paths:

@@ -5,14 +5,15 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.analysis.measures import window_means
+from expectancy.assembly import assemble
 from expectancy.circuits import Circuit
-from expectancy.core.errors import unknown
+from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
@@ -32,6 +33,28 @@ class Scoring:
     last: int | None = None
 
 
+class Scores(NamedTuple):
+    """Those of one group and phase at one point."""
+
+    values: NDArray[np.float64]  # (subjects, measures); NaN if the group diverged
+    divergence: str  # the message, if it did
+
+
+def _measures(study: Study, circuit: Circuit) -> tuple[list[str], list[str]]:
+    """The measures that score a design by default, and the others that it has."""
+    kinds = [kind for cohort in study.cohorts for kind in cohort.types]
+    offers = [kind.offered for kind in kinds if not kind.has_accuracy and not kind.forced]
+    usual = ["correct"] if any(kind.has_accuracy for kind in kinds) else []
+    usual += dict.fromkeys(f"response:{name}" for offered in offers for name in offered)
+    usual += ["cr"] if not all(kind.maze for kind in kinds) else []
+    usual += ["steps", "wrong_turns", "reached"] if any(kind.maze for kind in kinds) else []
+    others = ["value"] if assemble(circuit, Shape()).gives_value else []
+    others += ["reward", *(f"response:{name}" for name in study.layout.labels["response"])]
+    others += [f"route:{name}" for name in circuit.routes]
+    others += [f"visit:{mark}" for cohort in study.cohorts for mark in cohort.marks]
+    return usual, others
+
+
 class Points:
     """Variants of `design`, and how their subjects are scored."""
 
@@ -42,25 +65,23 @@ class Points:
         self.circuit, self.design = circuit, study.design
         self.plain: Plain = study.design.plain()
         self.cells = [(group, phase) for group, own in self.design.groups.items() for phase in own.phases]
-        kinds = [kind for cohort in study.cohorts for kind in cohort.types]
-        usual = ["correct"] * any(kind.offered for kind in kinds) + ["cr"] * any(not kind.maze for kind in kinds)
-        usual += ["steps", "wrong_turns", "reached"] * any(kind.maze for kind in kinds)
-        known = [*usual, "reward", *(f"response:{name}" for name in study.layout.labels["response"])]
-        known += [
-            *(f"route:{name}" for name in circuit.routes),
-            *(f"visit:{m}" for c in study.cohorts for m in c.marks),
-        ]
+        self.cohorts = study.cohorts
+        usual, others = _measures(study, circuit)
         for measure in (measures := [measures] if isinstance(measures, str) else measures or usual):
-            if measure not in known:
-                raise unknown("measure", "measure of this design", measure, known)
+            if measure == "correct" and measure not in usual:
+                raise InputError(
+                    f"measure: no free choice here can be wrong, so there is no 'correct'. Use {', '.join(usual)}."
+                )
+            if measure not in usual + others:
+                raise unknown("measure", "measure of this design", measure, dict.fromkeys(usual + others))
         window_means(np.zeros((1, 1)), first, last)  # checks them
         self.scoring = Scoring(tuple(measures), first, last)
         self.sizes = {name: group.subjects or 0 for name, group in self.design.groups.items()}
 
     def run(
         self, job: Job, count: int, variant: Callable[[int], Plain], extremes: Sequence[Plain], identity: Any
-    ) -> Iterator[list[NDArray[np.float64]]]:
-        """For each point in turn, the scores of each of `cells`, as (subjects, measures).
+    ) -> Iterator[list[Scores]]:
+        """For each point in turn, the scores of each of `cells`.
 
         `extremes` are the variants that need the largest network. They are checked before any point runs.
         """
@@ -88,13 +109,23 @@ class Points:
         done = job.run(_score, pieces, math.ceil(count / together) * len(offsets), identity)
         while parts := list(itertools.islice(done, len(offsets))):
             for point in range(len(parts[0]["0"])):
-                yield [np.concatenate([part[str(cell)][point] for part in parts]) for cell in range(len(self.cells))]
+                yield [_joined(parts, point, cell) for cell in range(len(self.cells))]
+
+
+def _joined(parts: Sequence[Arrays], point: int, cell: int) -> Scores:
+    values = np.concatenate([part[str(cell)][point] for part in parts])
+    messages = (str(part["divergence"][point, cell]) for part in parts if "divergence" in part)
+    divergence = next(filter(None, messages), "")
+    return Scores(np.full_like(values, np.nan) if divergence else values, divergence)
 
 
 def _score(
     designs: list[Plain], offset: int, stride: int, circuit: type[Circuit], shape: Shape, scoring: Scoring, target: str
 ) -> Arrays:
-    """One piece: for each cell, an array of (designs, subjects, measures), for the subjects after number `offset`."""
+    """One piece: for each cell, an array of (designs, subjects, measures), for the subjects after number `offset`.
+
+    If any group diverged, `divergence` holds a message for each design and cell.
+    """
     left = {name: min(stride, max(0, group["subjects"] - offset)) for name, group in designs[0]["groups"].items()}
     some = [
         Design(
@@ -102,7 +133,8 @@ def _score(
         )
         for plain in designs
     ]
-    results = Experiment(some, circuit(), at_least=shape, skipped=offset).run(Engine(target, jobs=1, progress=False))
+    experiment = Experiment(some, circuit(), at_least=shape, skipped=offset)
+    results = experiment.attempt(Engine(target, jobs=1, progress=False))
 
     def scores(result: Any, group: str, phase: str) -> NDArray[np.float64]:
         each = [
@@ -110,5 +142,7 @@ def _score(
         ]
         return np.hstack(each)[: left[group]]
 
-    cells = enumerate(results[0].cells(None, None))
-    return {str(number): np.array([scores(result, *cell) for result in results]) for number, cell in cells}
+    cells = results[0].cells(None, None)
+    arrays = {str(k): np.array([scores(result, *cell) for result in results]) for k, cell in enumerate(cells)}
+    messages = [[study.divergence(group) if left[group] else "" for group, _ in cells] for study in experiment.studies]
+    return arrays | ({"divergence": np.array(messages)} if any(map(any, messages)) else {})

@@ -8,8 +8,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from expectancy.analysis.measures import scores
+from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
+from expectancy.protocols.design import Design, Spread
 from expectancy.protocols.files import Source
+from expectancy.recording import records_for
 from expectancy.running import AnyCircuit, read, run
 
 SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 75, 100, 150, 200)
@@ -37,31 +40,22 @@ def power(
     """For each number of animals per group, the chance that a study finds the difference: Welch's test, two-sided.
 
     `variation` says how animals differ: spreads by parameter, or one number, for a standard deviation of that share of
-    every parameter. Studies are drawn from a simulated `population`, with different animals in each group. `enough`
-    marks the sizes whose power reaches `wanted`. `engine` takes `jobs`, `target` and `progress`.
+    every parameter (or of its distance from the end of its range, if that is less). Studies are drawn from a simulated
+    `population`, with different animals in each group. `enough` marks the sizes whose power reaches `wanted`. `engine`
+    takes `jobs`, `target` and `progress`.
     """
     loaded, chosen = read(design, population, seed, circuit)
-    if not 0 < alpha < 1 or not all(2 <= size <= population for size in sizes):
-        raise InputError("power: alpha lies between 0 and 1, and sizes between 2 and the population.")
+    if not (0 < alpha < 1 and 0 < wanted <= 1 and len(sizes) and all(2 <= size <= population for size in sizes)):
+        raise InputError("power: alpha and wanted lie between 0 and 1, and sizes between 2 and the population.")
     if group == reference:
         raise InputError(f"power: both groups are {group!r}.")
     for name in (group, reference):
         if name not in loaded.groups:
             raise unknown("power", "group", name, loaded.groups)
 
-    def varied(values: Mapping[str, Any]) -> dict[str, Any]:
-        if isinstance(variation, Mapping):
-            return dict(values)
-        fixed = {name: value for name, value in values.items() if isinstance(value, int | float) and value * variation}
-        return dict(values) | {name: {"mean": value, "sd": variation * abs(value)} for name, value in fixed.items()}
-
-    groups = {}
-    for name, own in ((name, loaded.resolved().groups[name]) for name in (group, reference)):
-        phases = {key: dict(stage) | {"parameters": varied(stage.parameters)} for key, stage in own.phases.items()}
-        groups[name] = dict(own) | {"stream": name, "phases": phases, "parameters": varied(own.parameters)}
-    shared = varied(dict(chosen.parameters()) | (loaded.circuit.model_extra or {}))
-    shared |= {"name": chosen.name} | (dict(variation) if isinstance(variation, Mapping) else {})
-    result = run(loaded.replace(groups=groups, circuit=shared, checks=[]), circuit=type(chosen), **engine)
+    study = _varied(loaded.only(group, reference), chosen, variation)
+    whole = [dict(record) | {"subjects": None} for record in records_for(study, [measure])]
+    result = run(study.replace(record=whole, checks=[]), circuit=type(chosen), **engine)
     table = scores(result, measure, phase=phase, first=first, last=last).dropna(subset="value")
     a, b = (table.loc[table["group"] == name, "value"].to_numpy() for name in (group, reference))
     if not len(a) or not len(b):
@@ -76,3 +70,58 @@ def power(
         found = np.sign(effect) * (x.mean(axis=1) - y.mean(axis=1)) > stdtrit(df, 1 - alpha / 2) * np.sqrt(vx + vy)
         rows.append((size, found.mean(), found.mean() >= wanted, effect, np.sqrt((a.var() + b.var()) / 2)))
     return pd.DataFrame(rows, columns=["subjects", "power", "enough", "difference", "sd"])
+
+
+def _varied(design: Design, circuit: Circuit, variation: float | Mapping[str, Any]) -> Design:
+    """`design` with animals that differ as `variation` says, and with different ones in each group."""
+    defaults = dict(circuit.parameters()) | (design.circuit.model_extra or {})
+    if isinstance(variation, Mapping):
+        _check_reach(design, circuit, variation)
+        shared, share = defaults | dict(variation), 0.0
+    elif 0 <= variation <= 1:
+        shared, share = _spreads(defaults, circuit, variation), variation
+    else:
+        raise InputError(f"power: variation is a share from 0 to 1, or spreads by parameter, but is {variation!r}.")
+    groups = {}
+    for name, group in design.groups.items():
+        phases = {
+            key: dict(phase) | {"parameters": _spreads(phase.parameters, circuit, share)}
+            for key, phase in group.phases.items()
+        }
+        own = {"stream": name, "phases": phases, "parameters": _spreads(group.parameters, circuit, share)}
+        groups[name] = dict(group) | own
+    return design.replace(groups=groups, circuit=shared | {"name": circuit.name})
+
+
+def _check_reach(design: Design, circuit: Circuit, variation: Mapping[str, Any]) -> None:
+    for name in variation:
+        if name not in circuit.parameters.model_fields:
+            raise unknown("variation", f"parameter of {circuit.name}", name, circuit.parameters.model_fields)
+        for key, group in design.groups.items():
+            if name in group.parameters or any(name in phase.parameters for phase in group.phases.values()):
+                raise InputError(
+                    f"variation: the group {key!r} sets its own {name}, which the variation would not reach. Give the "
+                    f"spread there, as in {name} = {{ mean = 0.2, sd = 0.1 }}, and leave it out of `variation`."
+                )
+
+
+def _spreads(values: Mapping[str, Any], circuit: Circuit, share: float) -> dict[str, Any]:
+    """`values`, with each number replaced by a spread whose mean it is."""
+    spreads = dict(values)
+    for name, value in values.items():
+        if isinstance(value, int | float) and name in circuit.parameters.model_fields:
+            low, high = circuit.parameters.bounds(name)
+            if (sd := share * min(abs(value), value - low, high - value)) > 0:
+                spreads[name] = Spread(mean=_centre(value, sd, low, high), sd=sd)
+    return spreads
+
+
+def _centre(mean: float, sd: float, low: float, high: float) -> float:
+    """Where a normal distribution must lie in order to have this mean once it is truncated."""
+    from scipy.optimize import brentq
+    from scipy.stats import truncnorm
+
+    def excess(centre: float) -> float:
+        return float(truncnorm.mean((low - centre) / sd, (high - centre) / sd, centre, sd)) - mean
+
+    return float(brentq(excess, max(low, mean - sd), min(high, mean + sd)))

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from expectancy.assembly import MOMENTS, Assembly, Probe
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.core.ports import WIRING
 from expectancy.engine.tile import Log
 from expectancy.layout import Layout
 from expectancy.protocols.cohort import Cohort
@@ -60,22 +59,11 @@ class Recording:
             tuple[Cohort, str], NDArray[np.int64]
         ] = {}  # where each unit goes on an axis; -1 if it is unused
         for dim in self.variable.dims:
-            own = {cohort: self._labels(cohort, dim) for cohort in layout.cohorts}
+            own = {cohort: cohort.axis_labels(dim, self.axes[dim]) for cohort in layout.cohorts}
             labels = dict.fromkeys(label for labels in own.values() for label in labels if label is not None)
             self.coords[dim], index = list(labels), {label: code for code, label in enumerate(labels)}
             self.codes |= {(cohort, dim): np.array([index.get(label, -1) for label in own[cohort]]) for cohort in own}
         self.values: NDArray[np.float64]
-
-    def _labels(self, cohort: Cohort, dim: str) -> list[Any]:
-        """The cohort's name for each unit along an axis of the network, or None if it has no use for the unit."""
-
-        def name(axis: str, point: int) -> str | None:
-            return cohort.labels[axis][point] if point < len(cohort.labels[axis]) else None
-
-        if dim in WIRING:
-            links = ([name(*member) for member in zip(WIRING[dim], link, strict=True)] for link in self.axes[dim])
-            return [None if None in link else " > ".join(map(str, link)) for link in links]
-        return [name(dim, point) if dim in cohort.labels else point for point in self.axes[dim]]
 
     @property
     def size(self) -> int:
@@ -136,6 +124,12 @@ def _chosen(place: str, what: str, wanted: list[str] | None, known: list[str]) -
         if name not in known:
             raise unknown(place, what, name, known)
     return [name for name in known if not wanted or name in wanted]
+
+
+def records_for(design: Design, measures: Sequence[str]) -> list[Record]:
+    """Those of a design's records that these measures read."""
+    names = {measure.partition("@")[0] for measure in measures}
+    return [record for record in design.record if names & set(record.variables)]
 
 
 def recordings(design: Design, layout: Layout, assembly: Assembly) -> list[Recording]:

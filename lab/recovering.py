@@ -1,6 +1,6 @@
 """Beyond single subjects' choices: the recovery of parameters and models, and fits to group learning curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +8,13 @@ import pandas as pd
 
 from expectancy.analysis.lab_files import Table, numbers, read_table
 from expectancy.analysis.measures import block_means
+from expectancy.analysis.result import Result
 from expectancy.assembly import find_circuit
 from expectancy.circuits import Circuit
-from expectancy.core.errors import InputError
+from expectancy.core.errors import InputError, unknown
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
-from expectancy.fitting import Bounds, check_bounds, fit, optimise
+from expectancy.fitting import DIVERGED, Bounds, check_bounds, fit, optimise
 from expectancy.points import Points
 from expectancy.protocols.design import Design
 from expectancy.protocols.files import Source, load_design, naming
@@ -43,12 +44,16 @@ def recover(
     `engine` takes `jobs`, `target` and `progress`.
     """
     chosen, values, models = [find_circuit(circuit) for circuit in circuits], [], {}
+    for name in ranges or {}:
+        if name not in (free := [key for circuit in chosen for key in circuit.free]):
+            raise unknown("ranges", "fitted parameter", name, dict.fromkeys(free))
     for source in chosen:
         spreads = {
             name: dict(zip(("low", "high"), (ranges or {}).get(name, ends), strict=True))
             for name, ends in source.free.items()
         }
         own = load_design(design).replace(circuit=spreads | {"name": source.name}, record=[], checks=[])
+        variants(Points(own, source, None, None, None), list(spreads))  # refuses those that a group sets itself
         result = run(own, circuit=type(source), subjects=subjects, seed=seed, **engine)
         fits = {other.name: fit(result.trials, type(other), held_out=False, **engine).table for other in chosen}
         best = pd.DataFrame({name: table["bic"] for name, table in fits.items()}).idxmin(axis=1)
@@ -110,26 +115,46 @@ def fit_curves(
                 raise InputError(f"line {line}: that phase has no block {row['block']:g} of {block} trials.")
             if measure == "correct" and not 0 <= row[measure] <= 1:
                 raise InputError(f"line {line}: {row[measure]:g} is no proportion. Divide percentages by 100.")
-    variant, cells = variants(points.plain, list(bounds), chosen), list(given.groupby(["group", "phase"]))
+    variant, cells = variants(points, list(bounds)), list(given.groupby(["group", "phase"]))
 
     def simulate(candidates: Any) -> list[pd.Series]:
-        results = Experiment([Design(**variant(values)) for values in candidates], chosen).run(Engine(**engine))
+        """Each candidate's curves, which are infinite if it diverges."""
+        experiment = Experiment([Design(**variant(values)) for values in candidates], chosen)
         return [
-            pd.concat(
-                pd.DataFrame(block_means(result.values(measure, *cell), block))
-                .mean()[rows["block"] - 1]
-                .set_axis(rows.index)
-                for cell, rows in cells
-            )
-            for result in results
+            pd.Series(np.inf, given.index) if study.divergence() else at_given_points(result)
+            for study, result in zip(experiment.studies, experiment.attempt(Engine(**engine)), strict=True)
         ]
+
+    def at_given_points(result: Result) -> pd.Series:
+        means = (pd.DataFrame(block_means(result.values(measure, *cell), block)).mean() for cell, _ in cells)
+        return pd.concat(
+            own[rows["block"] - 1].set_axis(rows.index) for own, (_, rows) in zip(means, cells, strict=True)
+        )
 
     def cost(candidates: pd.DataFrame) -> Any:
         errors = [((curve - given[measure]) ** 2).mean(skipna=False) for curve in simulate(candidates.to_numpy())]
-        return np.sqrt(np.nan_to_num(errors, nan=1e12))
+        return np.nan_to_num(np.sqrt(errors), nan=DIVERGED, posinf=DIVERGED)
 
+    _refuse_constants(simulate, bounds, measure)
     found = optimise(cost, bounds, 32, loaded.seed, tolerance=0.001)
-    table = given.assign(simulated=simulate([found.x])[0]).reset_index(drop=True)
+    (best,) = Experiment([Design(**variant(found.x))], chosen).run(Engine(**engine))  # raises if even this diverges
+    table = given.assign(simulated=at_given_points(best)).reset_index(drop=True)
     if table["simulated"].isna().any():
         raise InputError(f"curves: the design has no {measure!r} in some of these blocks.")
     return CurveFit(dict(zip(bounds, found.x.tolist(), strict=True)), float(found.fun), table)
+
+
+def _refuse_constants(simulate: Callable[[Any], list[pd.Series]], bounds: Bounds, measure: str) -> None:
+    """Raise if a free parameter leaves the curves as they are, at each of a few settings of the others."""
+    low, high = np.transpose(list(bounds.values()))
+    shares = np.random.default_rng(0).random((8, len(bounds))) ** 3  # mostly low, where rates matter most
+    for k, name in enumerate(bounds):
+        moved = shares.copy()
+        moved[:, k] = 1 - shares[:, k]
+        curves = np.array(simulate(low + np.vstack([shares, moved]) * (high - low)))
+        if np.isnan(curves).all():
+            raise InputError(f"curves: the design has no {measure!r} in these blocks.")
+        if np.isfinite(curves).all() and np.array_equal(curves[: len(shares)], curves[len(shares) :]):
+            raise InputError(
+                f"free: {name} does not change the simulated {measure!r} in these blocks, so cannot be fitted."
+            )

@@ -91,7 +91,7 @@ class Replay:
         return self
 
     def run(self, engine: Engine, candidates: pd.DataFrame) -> Columns:
-        """The driver's log, as (trials, candidates). There can be up to a tile of candidates."""
+        """The driver's log, as (trials, candidates), and which have `diverged`. There can be up to a tile of them."""
         net, rows = self.assembly.net, self.settings.rows(slice(None))
         for name, values in candidates.items():
             rows[: len(values), ..., net.parameters[name]] = values.to_numpy()[:, None, None]
@@ -100,9 +100,9 @@ class Replay:
             np.tile(self.settings.switched_on, (len(rows), 1)),
         )
         engine.run(self.assembly.spec, self.assembly.lanes, [self])
-        return {
-            name: values[: len(candidates)].T for name, values in by_position(self._log, self.cohort.length).items()
-        }
+        log = by_position(self._logs[driver.TRIAL_OVER], self.cohort.length)
+        log["diverged"] = np.isin(np.arange(len(rows)), list(self.assembly.runaways.find(self._logs, log, self.cohort)))
+        return {name: values[: len(candidates)].T for name, values in log.items()}
 
     trials = 1  # with the next two, what the engine asks of a tile's work
 
@@ -112,7 +112,7 @@ class Replay:
 
     def take(self, logs: Logs) -> None:
         """Keep the output."""
-        self._log = logs[driver.TRIAL_OVER]
+        self._logs = logs
 
 
 def _written(trial: Met, outcomes: dict[tuple[str, float, float], str], responses: list[str], name: str) -> Trial:
@@ -120,5 +120,6 @@ def _written(trial: Met, outcomes: dict[tuple[str, float, float], str], response
     paying: dict[str, Any] = (
         {"outcome": earned[""]} if "" in earned else {"rewards": earned, "responses": responses, "forced": trial.forced}
     )
-    conditions: dict[str, Any] = {"context": trial.context, "probe": trial.probe, "retention": trial.retention}
+    conditions: dict[str, Any] = {"context": trial.context, "probe": trial.probe}
+    conditions["retention"] = 0 if "" in earned else trial.retention  # it applies only to choices
     return Trial(stimuli=list(trial.stimuli), name=name, **paying, **conditions)

@@ -4,7 +4,7 @@ import tomllib
 import warnings
 from os import PathLike
 
-from expectancy.analysis.folders import publishing
+from expectancy.analysis.folders import PAPER_FIGURES, Destination, result_files
 from expectancy.analysis.replication import Replication
 from expectancy.assembly import assemble, find_circuit
 from expectancy.core.errors import unknown
@@ -49,10 +49,9 @@ def replicate(
         designs = list(map(_recorded, names, designs))
     experiment = Experiment([for_circuit(design, chosen) for design in designs], chosen)
     checks = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text("utf-8"))["claims"]
-    with publishing(out, overwrite) as folder:
-        replication = Replication(dict(zip(names, experiment.run(engine), strict=True)), checks)
-        if folder:
-            replication.write_files(folder, csv=csv)
+    destination = Destination(out, overwrite, result_files(PAPER_FIGURES, csv))
+    replication = Replication(dict(zip(names, experiment.run(engine), strict=True)), checks)
+    destination.publish(lambda folder: replication.write_files(folder, csv=csv))
     return replication
 
 

@@ -4,7 +4,7 @@ import warnings
 from os import PathLike
 from typing import Any
 
-from expectancy.analysis.folders import publishing
+from expectancy.analysis.folders import Destination, run_files
 from expectancy.analysis.result import Result
 from expectancy.assembly import find_circuit
 from expectancy.circuits import CIRCUITS, Circuit
@@ -37,10 +37,9 @@ def run(
     """
     engine = Engine(target, jobs, progress)
     experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)
-    with publishing(out, overwrite) as folder:
-        (result,) = experiment.run(engine)
-        if folder:
-            result.write_files(folder, csv=csv)
+    destination = Destination(out, overwrite, run_files(experiment.studies[0].design.plain(), csv))
+    (result,) = experiment.run(engine)
+    destination.publish(lambda folder: result.write_files(folder, csv=csv))
     return result
 
 
@@ -75,8 +74,13 @@ def read(source: Source, subjects: int | None, seed: int | None, circuit: AnyCir
 
 
 def for_circuit(design: Design, circuit: Circuit) -> Design:
-    """`design` without those parameters of its own circuit that `circuit` lacks. A warning names them."""
-    given, theirs = design.circuit.model_extra or {}, CIRCUITS.get(design.circuit.name.partition(":")[0])
+    """`design` without those parameters of its own circuit that `circuit` lacks. A warning names them.
+
+    Defaults that a result has spelled out stay behind too.
+    """
+    if circuit.name == design.circuit.name:
+        return design
+    given, theirs = design.given_parameters, CIRCUITS.get(design.circuit.name.partition(":")[0])
     dropped = [
         name
         for name in given
@@ -91,7 +95,6 @@ def for_circuit(design: Design, circuit: Circuit) -> Design:
 def override(design: Design, subjects: int | None, seed: int | None) -> Design:
     """`design` with another size for all its groups, or another seed."""
     if subjects is not None:
-        design = design.replace(subjects=subjects)
-        groups = {name: group.model_copy(update={"subjects": design.subjects}) for name, group in design.groups.items()}
-        design = design.replace(groups=groups)
+        groups = {name: group.model_copy(update={"subjects": None}) for name, group in design.groups.items()}
+        design = design.replace(subjects=subjects, groups=groups)
     return design if seed is None else design.replace(seed=seed)

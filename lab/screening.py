@@ -1,7 +1,7 @@
 """`screen`: every lesion site, alone and in pairs, against a sham with the same random draws."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import Any
 
@@ -11,16 +11,17 @@ import pandas as pd
 from expectancy.analysis.statistics import paired_effect
 from expectancy.analysis.sweeps import Screen
 from expectancy.assembly import assemble
-from expectancy.core.errors import InputError, unknown
+from expectancy.core.errors import Diverged, InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.jobs import Job
-from expectancy.points import Plain, Points
+from expectancy.points import Plain, Points, Scores
 from expectancy.protocols.files import Source, naming
 from expectancy.running import AnyCircuit, read
 
 START = "start"  # the onset of a lesion that holds throughout
+Case = tuple[tuple[str, ...], float, str]  # the sites, strength and onset of a lesion
 
 
 def screen(
@@ -59,7 +60,7 @@ def screen(
     if not all(0 <= strength <= 1 for strength in strengths):
         raise InputError(f"screen: strengths run from 0 to 1, but are {list(strengths)}.")
     cuts = [(site,) for site in sites] + list(itertools.combinations(sites, 2)) * pairs
-    cases = [((), 0.0, START), *itertools.product(cuts, strengths, onsets)]
+    cases: list[Case] = [((), 0.0, START), *itertools.product(cuts, strengths, onsets)]
     check_limit("screen", "points in a sweep", len(cases))
 
     def variant(number: int) -> Plain:
@@ -71,9 +72,19 @@ def screen(
         }
         return points.plain | {"groups": groups}
 
-    job, rows = Job(engine, scheduler, out, overwrite, Screen.FILES), []
-    results = points.run(job, len(cases), variant, [points.plain], cases)
-    shams = next(results)
+    with Job(engine, scheduler, out, overwrite, Screen.FILES) as job:
+        result = Screen(_effects(points, cases, points.run(job, len(cases), variant, [points.plain], cases)))
+    job.publish(result.write_files)
+    return result
+
+
+def _effects(points: Points, cases: Sequence[Case], results: Iterator[list[Scores]]) -> pd.DataFrame:
+    """Each case against the first, which is the sham."""
+    shams, phases, rows = [], {phase for _, phase in points.cells}, []
+    for sham in next(results):
+        if sham.divergence:
+            raise Diverged(f"screen: even without a lesion, {sham.divergence}")
+        shams.append(sham.values)
     # Each phase is judged by the first measure that it has, and only once the lesion has begun.
     judged = [
         (k, int(np.argmin(empty))) for k, sham in enumerate(shams) if not (empty := np.isnan(sham).all(axis=0)).all()
@@ -94,7 +105,7 @@ def screen(
             labels |= dict(zip(("group", "phase"), points.cells[cell], strict=True)) | {
                 "measure": points.scoring.measures[column]
             }
-            rows.append(labels | paired_effect(scores[cell][:, column], shams[cell][:, column], comparisons))
-    result = Screen(pd.DataFrame(rows))
-    job.publish(result.write_files)
-    return result
+            effect = paired_effect(scores[cell].values[:, column], shams[cell][:, column], comparisons)
+            divergence = scores[cell].divergence
+            rows.append(labels | effect | {"diverged": bool(divergence), "divergence": divergence})
+    return pd.DataFrame(rows)

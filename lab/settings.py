@@ -73,6 +73,8 @@ class Settings:
                 for kind, value in getattr(epoch.stage, name).items():
                     if kind in cohort.kinds:
                         rows[:, columns.start + cohort.kinds.index(kind)] = value
+        if assembly.runaways.column is not None:
+            self.shared[..., assembly.runaways.column] = assembly.runaways.limit(cohort)
         used = {name for name, k in assembly.net.parameters.items() if self.shared[..., k].any()}
         self.switches |= (used | {name for name, _ in self.drawn}) & assembly.circuit.parameters.model_fields.keys()
         if assembly.net.givens:
@@ -115,13 +117,9 @@ class Settings:
             )
         column = "wipes" if lesion.effect == "erase" and lesion.strength == 1 else EFFECTS[lesion.effect]
         target = self.shared[..., site.columns[column]]
-        if lesion.unit:
-            units = [unit for dim in site.dims for unit in self.cohort.labels.get(dim, self.assembly.net.axes[dim])]
-            if lesion.unit not in units:
-                raise unknown(f"{place}.unit", f"unit of {lesion.site}", lesion.unit, units)
-            target = target[..., units.index(lesion.unit), None]
+        units = self._units(f"{place}.unit", lesion, site.dims) if lesion.unit else np.ones(target.shape[-1], bool)
         in_epoch = [number in epoch.lesions for epoch in self.timeline.epochs]
-        holds = np.outer(in_epoch, [number in pattern for pattern in self.timeline.patterns])
+        holds = np.outer(in_epoch, [number in pattern for pattern in self.timeline.patterns])[..., None] & units
         match column:
             case "gain" | "kept" | "alive" | "wired":
                 target[holds] *= 1 - lesion.strength
@@ -132,3 +130,16 @@ class Settings:
             case "noise":  # independent sources add in variance
                 target[holds] = np.hypot(target[holds], lesion.strength)
         self.switches.add(lesion.site)
+
+    def _units(self, place: str, lesion: Lesion, dims: tuple[str, ...]) -> NDArray[np.bool_]:
+        """Which of a site's units a lesion hits: those with its `unit` on one axis, wherever they lie on the others."""
+        axes = self.assembly.net.axes
+        named = (self.cohort.axis_labels(dim, axes[dim]) for dim in dims)
+        labels = [["" if label is None else str(label) for label in own] for own in named]
+        along = [k for k, own in enumerate(labels) if lesion.unit in own]
+        if not along:
+            raise unknown(place, f"unit of {lesion.site}", lesion.unit, [k for own in labels for k in own if k])
+        if len(along) > 1:
+            raise InputError(f"{place}: {lesion.unit!r} could be a {dims[along[0]]} or a {dims[along[1]]}. Rename one.")
+        points = np.indices([len(own) for own in labels])[along[0]].ravel()
+        return np.array(labels[along[0]])[points] == lesion.unit

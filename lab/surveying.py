@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from expectancy.analysis.folders import publishing
+from expectancy.analysis.folders import Destination
 from expectancy.analysis.grid import FILES, Grid
 from expectancy.analysis.result import Result
 from expectancy.assembly import assemble, find_circuit
@@ -16,6 +16,7 @@ from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.files import Source, bundled, load_design, naming
+from expectancy.recording import records_for
 from expectancy.running import override
 
 
@@ -52,18 +53,17 @@ def phenomena(
             if not cells[name, circuit.name]:
                 batches.setdefault((circuit, bool(design.mazes)), {})[name] = own
     experiments = {key: Experiment(list(batch.values()), key[0]) for key, batch in batches.items()}
-    with publishing(out, overwrite, FILES) as folder:
-        for key, experiment in experiments.items():
-            cells |= {
-                (name, key[0].name): result for name, result in zip(batches[key], experiment.run(engine), strict=True)
-            }
-        about = {
-            name: {"title": d.title or name, "description": d.description or "", "source": d.source or ""}
-            for name, d in library.items()
-        }
-        grid = Grid(about, cells)
-        if folder:
-            grid.write_files(folder)
+    destination, diverged = Destination(out, overwrite, FILES), []
+    for key, experiment in experiments.items():
+        for name, study, result in zip(batches[key], experiment.studies, experiment.attempt(engine), strict=True):
+            cells[name, key[0].name] = study.divergence() or result
+            diverged += [(name, key[0].name)] if study.divergence() else []
+    about = {
+        name: {"title": d.title or name, "description": d.description or "", "source": d.source or ""}
+        for name, d in library.items()
+    }
+    grid = Grid(about, cells, diverged)
+    destination.publish(grid.write_files)
     return grid
 
 
@@ -75,12 +75,7 @@ def _library(sources: Sequence[Source] | None) -> dict[str, Design]:
         design = load_design(source)
         name = Path(source).stem if isinstance(source, str | PathLike) else design.title or f"design {len(library) + 1}"
         levels: list[Any] = [level for group in design.groups.values() for level in (group, *group.phases.values())]
-        if (
-            not design.checks
-            or name in library
-            or design.circuit.model_extra
-            or any(level.parameters for level in levels)
-        ):
+        if not design.checks or name in library or design.given_parameters or any(level.parameters for level in levels):
             raise InputError(f"{name}: a phenomenon needs `checks` and a name of its own, and sets no parameters.")
         library[name] = design
     return library
@@ -88,8 +83,8 @@ def _library(sources: Sequence[Source] | None) -> dict[str, Design]:
 
 def _needed(design: Design) -> list[Record]:
     """The recordings that the checks read."""
-    measures = [side.measure or check.measure for check in design.checks for side in (check.higher, check.lower)]
-    return [record for record in design.record if set(record.variables) & {name.partition("@")[0] for name in measures}]
+    sides = [(check, side) for check in design.checks for side in (check.higher, check.lower)]
+    return records_for(design, [side.measure or check.measure for check, side in sides])
 
 
 def _out_of_scope(design: Design, circuit: Circuit) -> str:
@@ -104,6 +99,9 @@ def _out_of_scope(design: Design, circuit: Circuit) -> str:
     } - assembly.net.sites.keys()
     if sites:
         return f"{circuit.name} has no {min(sites)} to lesion or stimulate."
+    measures = {side.measure or check.measure for check in design.checks for side in (check.higher, check.lower)}
+    if "value" in measures and "value" not in assembly.recordable:
+        return f"{circuit.name} gives no value."
     if lacking := {name for record in design.record for name in record.variables} - assembly.recordable.keys():
         return f"{circuit.name} has no {min(lacking)} to record."
     return ""

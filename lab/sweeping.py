@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from expectancy.analysis.statistics import is_proportion, mean_interval
 from expectancy.analysis.sweeps import Sweep
-from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine
@@ -24,6 +23,7 @@ from expectancy.protocols.files import Source, naming
 from expectancy.running import AnyCircuit, read
 
 Values = str | Sequence[float]
+OUTCOME_KEYS = ("magnitude", "omission", "delay")
 FORMS = "LOW:HIGH:COUNT for a grid, A,B,C for a list, or LOW:HIGH with a number of Sobol samples"
 
 
@@ -56,16 +56,20 @@ def sweep(
         points = Points(loaded, chosen, measures, first, last)
     axes = _axes(vary)
     values = _sample(axes, sobol, loaded.seed)
-    variant = variants(points.plain, list(axes), chosen)
+    variant = variants(points, list(axes))
     extremes = [variant(values[pick(column)]) for column in values.T for pick in (np.argmin, np.argmax)]
-    job, rows = Job(engine, scheduler, out, overwrite, Sweep.FILES), []
-    for scores in points.run(job, len(values), lambda k: variant(values[k]), extremes, [list(axes), values.tolist()]):
-        rows.append(np.array([_summary(own, points.scoring.measures) for own in scores]))
+    rows, divergences = [], []
+    with Job(engine, scheduler, out, overwrite, Sweep.FILES) as job:
+        identity = [list(axes), values.tolist()]
+        for scores in points.run(job, len(values), lambda k: variant(values[k]), extremes, identity):
+            rows.append(np.array([_summary(own.values, points.scoring.measures) for own in scores]))
+            divergences += [own.divergence for own in scores]
     columns = [f"{measure}{end}" for measure in points.scoring.measures for end in ("", "_low", "_high")]
     cells = pd.DataFrame(points.cells * len(values), columns=["group", "phase"])
     table = pd.DataFrame(np.repeat(values, len(points.cells), axis=0), columns=list(axes)).join(cells)
     table.insert(0, "point", np.repeat(np.arange(1, len(values) + 1), len(points.cells)))
     table = table.assign(n=table["group"].map(points.sizes)).join(pd.DataFrame(np.concatenate(rows), columns=columns))
+    table = table.assign(diverged=[bool(message) for message in divergences], divergence=divergences)
     result = Sweep(table, list(axes), list(points.scoring.measures), sobol is None, points.plain["groups"])
     job.publish(result.write_files)
     return result
@@ -91,6 +95,8 @@ def _axes(vary: Mapping[str, Values] | Sequence[str]) -> dict[str, NDArray[np.fl
         except (TypeError, ValueError):
             values = np.array([])
         mixed = isinstance(given, str) and ":" in given and ("," in given or (not grid and len(values) != 2))
+        if grid and len(values) == 1 and float(grid[1]) != float(grid[2]):
+            raise InputError(f"vary {name}: a grid of one point cannot hold both ends of {given!r}.")
         if mixed or not name or not len(values) or not np.isfinite(values).all():
             raise InputError(f"vary {name}: cannot read {given!r}. Write NAME={FORMS}.")
         if name.strip() in axes:
@@ -117,9 +123,10 @@ def _sample(axes: Mapping[str, NDArray[np.float64]], sobol: int | None, seed: in
     return np.where([name.endswith(".delay") for name in axes], values.round(), values)
 
 
-def variants(plain: Plain, names: Sequence[str], circuit: Circuit) -> Callable[[Sequence[float]], Plain]:
+def variants(points: Points, names: Sequence[str]) -> Callable[[Sequence[float]], Plain]:
     """A function from a value for each of `names` to the design that has them."""
-    plain = copy.deepcopy(plain)
+    plain, circuit = copy.deepcopy(points.plain), points.circuit
+    paid = {delivery.outcome for cohort in points.cohorts for delivery in cohort.deliveries}
     groups = list(plain["groups"].values())
     inner = [
         level for group in groups for phase in group["phases"].values() for level in (group, phase, *phase["trials"])
@@ -129,9 +136,7 @@ def variants(plain: Plain, names: Sequence[str], circuit: Circuit) -> Callable[[
     }
     places["retention"] = [(plain, "retention")]
     for name, outcome in plain["outcomes"].items():
-        places |= {
-            f"{name}.{key}": [(outcome, key)] for key in ("magnitude", "omission", "delay") if "mix" not in outcome
-        }
+        places |= {f"{name}.{key}": [(outcome, key)] for key in OUTCOME_KEYS if "mix" not in outcome}
     for lesion in (lesion for group in groups for lesion in group["lesions"]):
         places.setdefault(f"{lesion['site']}.strength", []).append((lesion, "strength"))
     for name in names:
@@ -139,6 +144,9 @@ def variants(plain: Plain, names: Sequence[str], circuit: Circuit) -> Callable[[
             raise unknown("vary", "name", name, places)
         if any(name in level.get("parameters", ()) or (name == "retention" and name in level) for level in inner):
             raise InputError(f"vary {name}: a group, phase or trial sets its own, which the sweep would not reach.")
+        outcome, _, key = name.rpartition(".")
+        if key in OUTCOME_KEYS and outcome not in paid:
+            raise InputError(f"vary {name}: it would have no effect: no trial pays {outcome!r}.")
     if not circuit.senses.kinds:  # outcomes may well coincide at some point, and the design itself has been checked
         for outcome in plain["outcomes"].values():
             outcome |= {} if "mix" in outcome else {"kind": "any"}

@@ -23,6 +23,7 @@ def wiring(assembly: Assembly) -> Wiring:
     """A box for each group, and for synapses that store something; an arrow wherever one reads another."""
     net = assembly.net
     flows = [(task.owner, *flow) for task in assembly.tasks for flow in _flows(net, task)]
+    flows = [flow for flow in flows if flow[1] != ("ports", "value")]  # a measure, which nothing in the circuit reads
     signals = _signals(net, flows)
     neurons = {name: pools for name, pools in net.pooled.items() if name not in net.pooled.values()}
     # Other ports that the circuit sets count as part of what sets them.

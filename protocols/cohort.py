@@ -1,11 +1,15 @@
 """A cohort: the subjects of one group and counterbalancing variant, with all that happens to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from expectancy.core.ports import NAMED_AFTER, WIRING
+from expectancy.protocols.counterbalancing import Swap
 from expectancy.protocols.design import Group, Phase, Schedule
 from expectancy.protocols.innate import Innate
 from expectancy.protocols.trials import Delivery, MazeRun, TrialType
@@ -32,11 +36,15 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Stimuli and responses are numbered as the group first names them, so other groups make no difference."""
+    """Stimuli and responses are numbered as the group first names them, so other groups make no difference.
+
+    `stimuli` and `responses` give each unit's role. `swap` says what physically plays it in this variant.
+    """
 
     name: str
     group: Group
     variant: int
+    swap: Swap
     numbers: NDArray[np.int64]  # of its subjects within the group, from 1
     keys: NDArray[np.int64]
     stimuli: list[str]
@@ -100,3 +108,16 @@ class Cohort:
     def labels(self) -> dict[str, list[str]]:
         """The names along the axes that circuits share."""
         return {"stimulus": self.stimuli, "response": self.responses, "kind": self.kinds, "sign": list(self.signs)}
+
+    def axis_labels(self, dim: str, points: Sequence[Any]) -> list[Any]:
+        """Its name for each of the `points` along an axis of the network, or None if it has no use for the point."""
+
+        def name(axis: str, point: Any) -> Any:
+            if axis not in self.labels or not isinstance(point, int):
+                return point
+            return self.labels[axis][point] if point < len(self.labels[axis]) else None
+
+        if dim in WIRING:
+            links = ([name(*member) for member in zip(WIRING[dim], link, strict=True)] for link in points)
+            return [None if None in link else " > ".join(link) for link in links]
+        return [name(NAMED_AFTER.get(dim, dim), point) for point in points]

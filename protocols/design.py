@@ -4,7 +4,7 @@ Each class is a table of a design file, and each field a key. docs/designs.md de
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,17 +14,19 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    SerializerFunctionWrapHandler,
     Tag,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
 from expectancy.core import notation
-from expectancy.core.errors import InputError, unknown
+from expectancy.core.errors import InputError
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
 from expectancy.core.synopsis import design_table
-from expectancy.protocols import editing
+from expectancy.protocols import editing, inheritance
 from expectancy.protocols.checks import Check
 from expectancy.protocols.fields import Colour, Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
 from expectancy.protocols.innate import Innate
@@ -35,7 +37,7 @@ RAW = "reward"  # the outcome of a trial that gives only a reward trace
 # Of the tables of trials and scores, to which each factor adds one.
 COLUMNS = {"group", "subject", "phase", "trial", "stimulus", "response", "correct", "outcome", "reward", "trial_type"}
 COLUMNS |= {"cr", "route", "session", "probe", "forced", "retention", "context", "counterbalance", "simulation"}
-COLUMNS |= {"stream", "measure", "block", "value", "reached", "steps", "wrong_turns"}
+COLUMNS |= {"stream", "measure", "block", "value", "reached", "steps", "wrong_turns", "stimulus_role", "response_role"}
 
 
 class Spread(Model):
@@ -197,7 +199,7 @@ NOT_IN_MAZES = {*Conditions.model_fields, "box", "criterion"}
 class Phase(Conditions):
     """A stretch of training or testing: its trials, repeated for each session. In a maze, `trials` is their number."""
 
-    trials: Annotated[list[Trial], BeforeValidator(_trials), Field(min_length=1)]
+    trials: Annotated[list[Trial], BeforeValidator(_trials)] = []  # with none, the group sits the phase out
     order: Literal["shuffled", "random", "fixed"] = "shuffled"
     sessions: Count = 1
     criterion: Criterion | None = None
@@ -232,6 +234,8 @@ class Phase(Conditions):
 
     @model_validator(mode="after")
     def _maze_or_not(self) -> Self:
+        if not self.trials and (stray := set(self.model_dump(exclude_defaults=True))):
+            raise ValueError(f"the phase has no `trials`, so {min(stray)!r} would have no effect")
         given = {key for key, value in self if value not in (None, [], {})}
         if stray := given & (NOT_IN_MAZES if self.maze else MAZE_KEYS):
             raise ValueError(f"{min(stray)!r} is {'not' if self.maze else 'only'} for a phase in a maze")
@@ -332,6 +336,19 @@ class Group(Conditions):
             raise ValueError(f"{min(taken)!r} is already a column of the results. Give the factor another name")
         return factors
 
+    # A group that is `like` another lists only its own keys. In a copy, the defaults of the rest would replace what it
+    # inherits.
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        return ((key, value) for key, value in super().__iter__() if self._lists(key))
+
+    @model_serializer(mode="wrap")
+    def _dump(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if self._lists(key)}
+
+    def _lists(self, key: str) -> bool:
+        return self.like is None or key in self.model_fields_set
+
 
 class Record(Model):
     """Variables to record, once a trial, at every step or, in a spiking circuit, every millisecond."""
@@ -374,6 +391,13 @@ AnyCircuit = Annotated[
 AnyRecord = Annotated[Record, BeforeValidator(lambda value: {"variables": value} if isinstance(value, str) else value)]
 
 
+class FilledIn(Model):
+    """The defaults that a resolved design spells out. While they are unchanged, they still count as defaults."""
+
+    subjects: dict[Label, Count] = {}  # group -> the size that it took from the design
+    parameters: dict[str, Number] = {}  # those that came from the circuit
+
+
 class Design(Conditions):
     """A whole experiment."""
 
@@ -390,14 +414,29 @@ class Design(Conditions):
     groups: dict[Label, Group] = Field(min_length=1)
     record: Annotated[list[AnyRecord], Listed] = []
     checks: Annotated[list[Check], Listed] = []
+    filled_in: FilledIn = Field(default_factory=FilledIn)
 
     def replace(self, **fields: Any) -> "Design":
         """A copy with some fields changed, and checked anew."""
-        return Design(**dict(self) | fields)
+        filled_in = FilledIn(subjects=self.filled_in.subjects) if "circuit" in fields else self.filled_in
+        changed = Design(**dict(self) | {"filled_in": filled_in} | fields)
+        if "subjects" in fields and "groups" not in fields:
+            editing.check_resized(changed.subjects, changed._spelled_out())
+        return changed
 
     def with_parameters(self, **values: float | Spread | Mapping[str, float]) -> "Design":
         """A copy with these parameters of its circuit changed. A group's or a phase's own values still win."""
-        return self.replace(circuit=dict(self.circuit) | values)
+        editing.check_parameters_reach(values, self._spelled_out())
+        defaults = {name: value for name, value in self.filled_in.parameters.items() if name not in values}
+        return self.replace(
+            circuit=dict(self.circuit) | values, filled_in=dict(self.filled_in) | {"parameters": defaults}
+        )
+
+    @property
+    def given_parameters(self) -> dict[str, float | Spread]:
+        """The parameters of its circuit that the design sets, without the defaults that a result has spelled out."""
+        defaults = self.filled_in.parameters
+        return {name: value for name, value in (self.circuit.model_extra or {}).items() if value != defaults.get(name)}
 
     def with_lesions(self, lesions: Mapping[str, Any], *, like: str | None = None) -> "Design":
         """A copy with a new group for each entry of `lesions`: its name, and a site, a `Lesion` or a list of them.
@@ -408,42 +447,30 @@ class Design(Conditions):
         return self.replace(groups=self.groups | editing.lesioned_groups(self._spelled_out(), lesions, like))
 
     def only(self, *groups: str) -> "Design":
-        """A copy with just these groups, in the colours that they had. Checks that need other groups go too."""
-        return self.replace(**editing.narrowed(self, self._spelled_out(), groups))
+        """A copy with just these groups, in the colours that they had. Checks and keys that need others go too."""
+        narrow = self.replace(**editing.narrowed(self, self._spelled_out(), groups))
+        return Design(**editing.without_idle_keys(narrow, self))
 
     def _repr_html_(self) -> str:
         return design_table(self.resolved().plain())
 
     def plain(self) -> dict[str, Any]:
         """The design as a dictionary shaped like its file."""
-        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        unused = {"filled_in"} if self.filled_in == FilledIn() else None
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=unused)
 
     def resolved(self) -> "Design":
-        """The same design with every `like` spelled out, and each group's size and stream filled in."""
-        groups = {
-            name: group.model_copy(update={"subjects": group.subjects or self.subjects})
-            for name, group in self._spelled_out().items()
-        }
-        return self.model_copy(update={"groups": groups})
+        """The same design with every `like` spelled out, each group's size and stream filled in, and no empty phase."""
+        groups = {name: inheritance.without_empty_phases(name, own) for name, own in self._spelled_out().items()}
+        sizes = {name: self.subjects for name, group in groups.items() if group.subjects is None}
+        groups |= {name: groups[name].model_copy(update={"subjects": size}) for name, size in sizes.items()}
+        filled_in = FilledIn(subjects=sizes, parameters=self.filled_in.parameters)
+        return self.model_copy(update={"groups": groups, "filled_in": filled_in})
 
     def _spelled_out(self) -> dict[str, Group]:
         """The groups without `like`, and with their streams. Their size still follows the design's."""
-        groups = {name: self._inherit(name, ()) for name in self.groups}
-        for name, group in groups.items():
-            if not group.phases:
-                raise InputError(f"groups.{name}: it has no phases.")
-            groups[name] = group.model_copy(update={"stream": self.groups[name].stream or name})
-        return groups
-
-    def _inherit(self, name: str, heirs: tuple[str, ...]) -> Group:
-        group = self.groups[name]
-        if group.like is None:
-            return group
-        if group.like not in self.groups:
-            raise unknown(f"groups.{name}.like", "group", group.like, self.groups)
-        if group.like in (*heirs, name):
-            raise InputError(f"groups.{name}.like: {group.like!r} is in turn like {name!r}, which makes a circle.")
-        parent = self._inherit(group.like, (*heirs, name))
-        own = {key: getattr(group, key) for key in group.model_fields_set}
-        merged = {key: getattr(parent, key) | value for key, value in own.items() if isinstance(value, dict)}
-        return parent.model_copy(update=own | merged | {"like": None, "colour": group.colour})
+        groups = dict(self.groups)
+        for name, size in self.filled_in.subjects.items():
+            if name in groups and groups[name].subjects == size:
+                groups[name] = groups[name].model_copy(update={"subjects": None})
+        return inheritance.spelled_out(groups)

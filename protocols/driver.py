@@ -14,7 +14,7 @@ from expectancy.protocols.tables import tables_for
 TRIAL_OVER: Event = ("driver", "trial_over")
 BUSY: Event = ("driver", "busy")
 SEAT = ("driver", "seat")
-LOG = ["position", "response", "delivery", "conditioned", "control"]  # what is kept of every trial
+LOG = ["position", "response", "delivery", "conditioned", "valued", "control"]  # what is kept of every trial
 
 STATE = """
 seat : integer           # the subject's row in the tables
@@ -29,8 +29,9 @@ outcome_step : integer   # when the outcome arrives, or would have
 trial_setting : integer  # where this trial's settings start
 cell : integer           # this trial type and step, in the tables
 delivery : integer       # how this trial turns out
-response : integer       # the choice, `cr` and `route`, as they were at the response step
+response : integer       # the choice, `cr`, `value` and `route`, as they were at the response step
 conditioned : 1
+valued : 1
 control : integer
 scored : integer         # free choices so far in this phase
 hits : integer           # correct ones within the criterion's window
@@ -55,7 +56,9 @@ def present(net: Anatomy, senses: ports.Senses) -> dict[str, slice]:
         moments={"reward": "outcome"},
     )
     state = STATE + apparatus.MAZE_STATE * bool(shape.layouts)
-    driver = net.group("driver", state, private=True, dtype={"conditioned": "float32"}, initial={"position": -1})
+    singles = {"conditioned": "float32", "valued": "float32"}
+    driver = net.group("driver", state, private=True, dtype=singles, initial={"position": -1})
+    net.link(driver, "value", "ports", "value")
     stimuli = net.group(
         "stimuli", ports.STIMULUS_INPUTS + f"\n{ports.CONTEXT_INPUTS}" * senses.contexts, per="stimulus"
     )
@@ -125,7 +128,8 @@ def collect(net: Anatomy) -> None:
     responded = net.event("driver", "responded", "step == response_step")
     code = f"""
         response = instrumental * (int(clip(choice, -1, {net.shape.responses - 1})) + 1) - 1
-        conditioned = cr
+        conditioned = cr + 0  # which turns a -0 into 0
+        valued = value + 0
         control = instrumental * (route + 1) - 1
         """
     paid = f"(response + 1) * {apparatus.levers(net, responded)} - 1" if net.shape.box else "response"
@@ -157,7 +161,7 @@ def _criterion(net: Anatomy, over: Event) -> None:
         "driver",
         f"""
         ended = int(step == length)
-        counts = ended * instrumental * learning * int(forced < 0)
+        counts = ended * type_scored(trial_type)
         correct = type_correct(trial_type * {net.shape.responses + 1} + response + 1)
         hits += counts * (correct - oldest * int(scored >= criterion_window(epoch)))
         oldest += counts * (correct - oldest)

@@ -1,14 +1,32 @@
-"""The fields that change when groups are added to a design, or taken from it. `Design` has the methods."""
+"""What changes, and what is refused, when a design is edited. `Design` has the methods."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from expectancy.core.colours import group_colours
 from expectancy.core.errors import InputError, unknown
 from expectancy.protocols.fields import listed
+from expectancy.protocols.reach import idle_keys
 
 if TYPE_CHECKING:
-    from expectancy.protocols.design import Design, Group
+    from expectancy.protocols.design import Conditions, Design, Group
+
+
+def check_resized(subjects: int, groups: Mapping[str, "Group"]) -> None:
+    """Raise if the design's new size would be that of none of its groups."""
+    if all(group.subjects not in (None, subjects) for group in groups.values()):
+        raise InputError(
+            "subjects: it would have no effect: every group has a size of its own. "
+            "`run(design, subjects=...)` sets them all."
+        )
+
+
+def check_parameters_reach(names: Iterable[str], groups: Mapping[str, "Group"]) -> None:
+    """Raise if the design's new value of a parameter would hold in no phase."""
+    own = [group.parameters | phase.parameters for group in groups.values() for phase in group.phases.values()]
+    for name in names:
+        if all(name in parameters for parameters in own):
+            raise InputError(f"with_parameters: {name} would have no effect: every group or phase sets its own.")
 
 
 def lesioned_groups(groups: Mapping[str, "Group"], lesions: Mapping[str, Any], like: str | None) -> dict[str, Any]:
@@ -37,7 +55,7 @@ def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[st
             raise unknown("only", "group", name, known)
     colours = group_colours({name: group.colour for name, group in known.items()})
     phases = {phase for name in groups for phase in known[name].phases}
-    lost = _stimuli(known.values()) - _stimuli(known[name] for name in groups)
+    lost = _stimuli(known.values()) - _stimuli([known[name] for name in groups]) - {design.context}
     fields: dict[str, Any] = {
         "groups": {name: dict(known[name]) | {"colour": colours[name]} for name in groups},
         "record": [
@@ -54,6 +72,21 @@ def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[st
     return fields
 
 
-def _stimuli(groups: Iterable["Group"]) -> set[str]:
+def without_idle_keys(narrow: "Design", whole: "Design") -> dict[str, Any]:
+    """The fields of `narrow`, less the keys that only other groups of `whole` feel."""
+    fields, mistakes = narrow.plain(), idle_keys(whole.resolved())
+    for *tables, key in reversed([path for path in idle_keys(narrow.resolved()) if path not in mistakes]):
+        table: Any = fields
+        for name in tables:
+            table = table[name]
+        del table[key]
+    return fields
+
+
+def _stimuli(groups: Collection["Group"]) -> set[str]:
     phases = [phase for group in groups for phase in group.phases.values()]
-    return {name for phase in phases for trial in phase.trials for name in (*trial.stimuli, *phase.threats)}
+    trials = [trial for phase in phases for trial in phase.trials]
+    levels: list[Conditions] = [*groups, *phases, *trials]
+    contexts = {level.context for level in levels if level.context}
+    threats = {name for phase in phases for name in phase.threats}
+    return {name for trial in trials for name in trial.stimuli} | contexts | threats

@@ -29,6 +29,12 @@ def maze_trial(
     if late := [turn.outcome for chances in payoffs.values() for _, turn in chances if len(turn.trace) > 1]:
         raise InputError(f"{where}.outcome: {late[0]!r} has a delay, but in a maze an outcome comes on arrival.")
 
+    limit = phase.step_limit or STEP_LIMIT
+    if unseen := [name for name, cue in phase.threats.items() if cue.onset > limit]:
+        raise InputError(f"{where}.threats.{unseen[0]}: it would come on after the step limit of {limit}.")
+    if layouts[-1][0] >= limit * phase.length:
+        raise InputError(f"{where}.changes[{len(phase.changes)}]: the phase ends before step {layouts[-1][0] + 1}.")
+
     # Past `steps`, every step is like the last: no threat or pulse begins or ends there.
     edges = [max(cue.onset, cue.offset or 0, len(cue.trace or ())) for cue in phase.threats.values()]
     steps = max([STEPS - 1, *edges, *(step for lesion in group.lesions for step in lesion.steps or ())]) + 1
@@ -45,7 +51,7 @@ def maze_trial(
         forced=None,
         probe=False,
         retention=0.0,
-        maze=MazeRun(layouts, payoffs, phase.step_limit or STEP_LIMIT),
+        maze=MazeRun(layouts, payoffs, limit),
     )
 
 
@@ -59,6 +65,10 @@ def _layouts(where: str, phase: Phase, mazes: Mapping[str, Maze]) -> list[tuple[
     for here, _, name, _ in stands:
         if name not in mazes:
             raise unknown(f"{here}.maze", "maze", name, mazes)
+        if mazes[name].doors and mazes[name].landmarks:
+            raise InputError(
+                f"mazes.{name}.landmarks: they are marks of a grid. A graph's places have their own names."
+            )
     places = {place for here, _, name, _ in stands for place in lay_out(here, mazes[name], ()).doors}
     layouts = [(step, lay_out(here, mazes[name], blocked, places, phase.start)) for here, step, name, blocked in stands]
     for (here, *_), (_, layout) in zip(stands, layouts, strict=True):

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from expectancy.core.limits import check_limit
 from expectancy.core.ports import Senses, Shape
 from expectancy.core.streams import subject_keys
 from expectancy.protocols.cohort import Cohort, Stage
-from expectancy.protocols.counterbalancing import Swap, variants
+from expectancy.protocols.counterbalancing import Swap, inverse, renamed, variants
 from expectancy.protocols.design import NOTHING, RAW, Design, Outcome, Phase, Trial
 from expectancy.protocols.innate import Innate
 from expectancy.protocols.maze_trials import STEP_LIMIT, maze_trial
+from expectancy.protocols.reach import outcomes_met
 from expectancy.protocols.signs import check_signs, wiring
 from expectancy.protocols.trials import WITHHOLD, TrialType, components, cues_of, inherit, steps_needed, work_out
 
@@ -57,11 +59,16 @@ def phase_widths(design: Design) -> dict[str, int]:
     return {name: max(g.phases[name].length for g in design.groups.values() if name in g.phases) for name in order}
 
 
-def plan(design: Design, skipped: int = 0) -> list[Cohort]:
-    """The cohorts of a resolved design. Subjects get the draws of those `skipped` numbers further on."""
+def plan(design: Design, skipped: int = 0, *, unbiased: bool = False) -> list[Cohort]:
+    """The cohorts of a resolved design. Subjects get the draws of those `skipped` numbers further on.
+
+    An `unbiased` circuit is known to treat all its stimulus units alike, and all its response units.
+    """
     _check_size(design)
     outcomes = outcomes_of(design)
-    cohorts = [cohort for name in design.groups for cohort in GroupPlan(design, name, outcomes).cohorts(skipped)]
+    groups = [GroupPlan(design, name, outcomes) for name in design.groups]
+    cohorts = [cohort for group in groups for cohort in group.cohorts(skipped, unbiased)]
+    _check_criteria(cohorts)
     _refuse_lookalikes("stimuli", (name for cohort in cohorts for name in cohort.stimuli))
     _refuse_lookalikes("responses", (name for cohort in cohorts for name in cohort.responses))
     _refuse_lookalikes("phases", phase_widths(design))
@@ -84,6 +91,26 @@ def _check_size(design: Design) -> None:
     check_limit("design", "maze steps in a run, if every trial ran to its limit", maze_steps)
     for name, maze in design.mazes.items():
         check_limit(f"mazes.{name}", "signs in a group", sum(map(len, maze.grid or ())))
+
+
+def _check_criteria(cohorts: list[Cohort]) -> None:
+    """Raise if a phase has a criterion that could never be met."""
+    for cohort in cohorts:
+        for stage in cohort.stages:
+            if not (criterion := stage.phase.criterion):
+                continue
+            place = f"groups.{cohort.name}.phases.{stage.name}.criterion"
+            scored = stage.phase.sessions * sum(
+                trial.count
+                for trial, index in zip(stage.phase.trials, stage.types, strict=True)
+                if cohort.types[index].has_accuracy and not trial.probe
+            )
+            if not scored:
+                raise InputError(f"{place}: the phase has no free choices that could be wrong, so no accuracy.")
+            if criterion.window > scored:
+                raise InputError(f"{place}: its window is longer than the phase's {scored} scored trials.")
+            if criterion.every > stage.phase.length:
+                raise InputError(f"{place}: `every` is more than the phase's {stage.phase.length} trials.")
 
 
 def _check_checks(design: Design, cohorts: list[Cohort]) -> None:
@@ -160,58 +187,95 @@ class GroupPlan:
             moves += [action for own in maze.doors.values() for action in own] if maze.doors else MOVES
         return moves + self.innate.actions * bool(moves)
 
-    def cohorts(self, skipped: int) -> list[Cohort]:
+    @cached_property
+    def swaps(self) -> list[Swap]:
+        """The counterbalancing variants."""
+        place = f"{self.place}.counterbalance"
+        return variants(place, self.group.counterbalance, self.stimuli, self.responses, self.design.outcomes)
+
+    def kinds(self, swap: Swap) -> dict[str, str]:
+        """The kind of outcome that plays each kind's role in a variant."""
+        return swap.kinds(self.outcomes, outcomes_met(self.group.phases.values(), self.outcomes), self.stimuli)
+
+    def cohorts(self, skipped: int, unbiased: bool) -> list[Cohort]:
         """A cohort for each counterbalancing variant that has subjects."""
-        sets = self.group.counterbalance
-        swaps = variants(f"{self.place}.counterbalance", sets, self.stimuli, self.responses, list(self.design.outcomes))
         numbers, cohorts = np.arange(1, (self.group.subjects or 0) + 1), []
-        for variant, swap in enumerate(swaps[: len(numbers)]):
+        for variant, swap in enumerate(self.swaps[: len(numbers)]):
+            if not (kinds := self.kinds(swap)):
+                self._refuse_named_kinds(swap)
+            outcomes = swap.recast(self.outcomes, kinds)
             types: dict[TrialType, int] = {}
             stages: list[Stage] = []
-            for key, phase in self.group.phases.items():
-                indices = [types.setdefault(kind, len(types)) for kind in self._types(key, swap, len(swaps))]
-                stages.append(self._stage(key, phase, stages[-1].stop if stages else 0, indices, swap))
-            members = numbers[variant :: len(swaps)]
-            keys = subject_keys(self.design.seed, self.group.stream or self.name, members + skipped)
-            names = self.stimuli, self.responses
-            cohorts.append(
-                Cohort(self.name, self.group, variant, members, keys, *names, list(types), stages, self.innate)
+            for key in self.group.phases:
+                indices = [types.setdefault(kind, len(types)) for kind in self._types(key, swap, outcomes)]
+                stages.append(self._stage(key, stages[-1].stop if stages else 0, indices, swap, outcomes))
+            members = numbers[variant :: len(self.swaps)]
+            stimuli, responses = self._units(swap, unbiased)
+            cohort = Cohort(
+                name=self.name,
+                group=self.group,
+                variant=variant,
+                swap=swap,
+                numbers=members,
+                keys=subject_keys(self.design.seed, self.group.stream or self.name, members + skipped),
+                stimuli=stimuli,
+                responses=responses,
+                types=list(types),
+                stages=stages,
+                innate=self.innate,
             )
-            check_limit(self.place, "signs in a group", len(cohorts[-1].signs))
+            check_limit(self.place, "signs in a group", len(cohort.signs))
+            cohorts.append(cohort)
         return cohorts
 
-    def _types(self, key: str, swap: Swap, copies: int) -> list[TrialType]:
+    def _units(self, swap: Swap, unbiased: bool) -> tuple[list[str], list[str]]:
+        """The role of each of the circuit's stimulus units, and of each of its response units.
+
+        Roles move from unit to unit, so that a circuit's bias cancels. Without a bias, that would only deal the random
+        draws anew, so they stay, and a subject does just what it would have done. Only a maze is mirrored all the same.
+        """
+        mirrored = any(move in swap.responses for move in self._moves())
+        stimuli = self.stimuli if unbiased else renamed(self.stimuli, inverse(swap.stimuli))
+        responses = self.responses if unbiased and not mirrored else renamed(self.responses, inverse(swap.responses))
+        return stimuli, responses
+
+    def _refuse_named_kinds(self, swap: Swap) -> None:
+        """Raise if the group names a kind of outcome that this variant leaves without a role."""
+        drives = [self.design.drives, self.group.drives, *(phase.drives for phase in self.group.phases.values())]
+        driven = {name for given in drives for name in given} - self.outcomes.keys()
+        named = {*driven, *self.innate.named_signs(), *(lesion.unit for lesion in self.group.lesions)}
+        for kind in (self.outcomes[name].kind or name for name in swap.parts):
+            if kind in named and kind not in self.stimuli:
+                raise InputError(
+                    f"{self.place}.counterbalance: only some outcomes of a kind trade roles, so it is unclear what "
+                    f"the kind {kind!r} stands for. Give them kinds of their own."
+                )
+
+    def _types(self, key: str, swap: Swap, outcomes: Mapping[str, Outcome]) -> list[TrialType]:
         here, phase = f"{self.place}.phases.{key}", self.group.phases[key]
         if phase.maze:
-            return [maze_trial(here, phase, self.group, self.design, self.outcomes, swap.outcomes)]
+            return [maze_trial(here, phase, self.group, self.design, outcomes, swap.outcomes)]
         trials = [swap.trial(trial) for trial in self.trials[key]]
-        steps = max(trial.steps or steps_needed(here, trial, self.outcomes) for trial in trials)
-        count = copies * sum(map(len, self.trials.values()))
+        steps = max(trial.steps or steps_needed(here, trial, outcomes) for trial in trials)
+        count = len(self.swaps) * sum(map(len, self.trials.values()))
         check_limit(here, "trial types x stimuli x steps", count * len(self.stimuli) * steps)
-        types = [work_out(f"{here}: {trial.label}", trial, self.outcomes, self.named, steps) for trial in trials]
-        if phase.criterion and not any(kind.offered and not (kind.forced or kind.probe) for kind in types):
-            raise InputError(f"{here}.criterion: the phase has no free choices to score.")
-        if phase.criterion and phase.criterion.window > phase.length:
-            raise InputError(f"{here}.criterion: its window is longer than the phase's {phase.length} trials.")
-        return types
+        return [work_out(f"{here}: {trial.label}", trial, outcomes, self.named, steps) for trial in trials]
 
-    def _stage(self, key: str, phase: Phase, start: int, types: list[int], swap: Swap) -> Stage:
+    def _stage(self, key: str, start: int, types: list[int], swap: Swap, outcomes: Mapping[str, Outcome]) -> Stage:
+        phase = self.group.phases[key]
+
         def by_kind(what: str, values: Mapping[str, float]) -> dict[str, float]:
-            return {
-                self.outcomes[part].kind or part: value
-                for name, value in values.items()
-                for _, part in components(
-                    f"{self.place}.phases.{key}.{what}", swap.outcomes.get(name, name), self.outcomes
-                )
-            }
+            place, kinds = f"{self.place}.phases.{key}.{what}", dict[str, float]()
+            for name, value in values.items():
+                for _, part in components(place, swap.outcomes.get(name, name), outcomes):
+                    kind = outcomes[part].kind or part
+                    if part != NOTHING and kinds.setdefault(kind, value) != value:
+                        raise InputError(f"{place}: it gives the kind {kind!r} two values, but a kind has only one.")
+            return kinds
 
         worth = {kind: 1 - loss for kind, loss in by_kind("devalue", phase.devalue).items()}
         drives: dict[str, float] = {}
-        for name, valence in (self.design.drives | self.group.drives | phase.drives).items():
-            drives |= (
-                by_kind("drives", {name: valence})
-                if name in self.design.outcomes
-                else {swap.stimuli.get(name, name): valence}
-            )
-        box = {swap.responses.get(lever, lever): schedule for lever, schedule in phase.box.items()}
-        return Stage(key, phase, start, types, worth, by_kind("satiation", phase.satiation), drives, box)
+        for given in (self.design.drives, self.group.drives, phase.drives):
+            drives |= {name: valence for name, valence in given.items() if name not in self.design.outcomes}
+            drives |= by_kind("drives", {name: given[name] for name in given if name in self.design.outcomes})
+        return Stage(key, phase, start, types, worth, by_kind("satiation", phase.satiation), drives, phase.box)

@@ -23,8 +23,11 @@ def check_signs(design: Design, cohorts: list[Cohort]) -> None:
     """Raise if an endowment or a drive names a sign or action that no group has. A control group may lack some."""
     sensed = {name: None for cohort in cohorts for name in (*cohort.stimuli, *cohort.kinds, *cohort.marks)}
     actions = {name: None for cohort in cohorts for name in cohort.responses}
+    in_mazes = {name for cohort in cohorts if cohort.mazes for name in cohort.innate.actions}
     for cohort in cohorts:
         innate, place = cohort.innate, f"groups.{cohort.name}.innate" if cohort.group.innate else "innate"
+        if idle := [name for name in innate.actions if name not in in_mazes]:
+            raise InputError(f"{place}.actions: {idle[0]!r} would have no effect: they can be made only in a maze.")
         for name, conditions in innate.signs.items():
             if name in sensed:
                 raise InputError(f"{place}.signs.{name}: this is already a stimulus, a kind of outcome or a place.")

@@ -42,6 +42,7 @@ TABLES = {
     "type_instrumental": "int32",
     "type_forced": "int32",
     "type_learning": "int32",
+    "type_scored": "int32",
     "type_context": "int32",
     "type_retention": "float64",
     # by trial type and response; the last three begin with "no response", and the last two have an axis of chances
@@ -202,6 +203,7 @@ class Tables:
             type_instrumental=bool(kind.offered or maze),
             type_forced=responses.index(kind.forced) if kind.forced else -1,
             type_learning=not kind.probe,
+            type_scored=kind.has_accuracy and not kind.probe,
             type_context=cohort.stimuli.index(kind.context) if kind.context else -1,
             type_retention=kind.retention,
             type_offered=offered,

@@ -53,6 +53,11 @@ class TrialType:
     retention: float
     maze: MazeRun | None = None
 
+    @property
+    def has_accuracy(self) -> bool:
+        """Whether the subject chooses freely, and can choose wrongly."""
+        return self.forced is None and len(self.offered) > len(self.payoffs)
+
 
 def inherit(trial: Trial, phase: Phase, *outer: Conditions) -> Trial:
     """`trial` with the conditions that it leaves open taken from its phase, group and design, in that order."""
@@ -80,6 +85,14 @@ def cues_of(trial: Trial) -> dict[str, Cue]:
 def earned(trial: Trial) -> dict[str | None, str]:
     """The outcome that each named response earns; under None in a Pavlovian trial."""
     return {None: trial.outcome} if trial.outcome else dict(trial.rewards.items())
+
+
+def offered_in(trial: Trial, responses: Sequence[str]) -> tuple[str, ...]:
+    """The responses on offer, in a group that names `responses`."""
+    if not trial.rewards:
+        return ()
+    offered = list(trial.responses or responses)
+    return tuple(dict.fromkeys([*offered, WITHHOLD] if trial.withhold else offered))
 
 
 def components(place: str, name: str, outcomes: Mapping[str, Outcome]) -> list[tuple[float, str]]:
@@ -155,7 +168,7 @@ def work_out(
         )
     if response_step > steps or (trial.rewards and response_step >= first_reward):
         raise InputError(f"{place}: the response (step {response_step}) must come before the reward ({first_reward}).")
-    offered = list(trial.responses or responses) + [WITHHOLD] * bool(trial.withhold) if trial.rewards else []
+    offered = offered_in(trial, responses)
     for response in [*trial.rewards, *filter(None, [trial.forced])]:
         if response not in offered:
             raise InputError(f"{place}: the response {response!r} is not on offer. On offer: {', '.join(offered)}.")
@@ -167,7 +180,7 @@ def work_out(
         response_step=response_step,
         outcome_step=outcome_step,
         intensities=tuple((name, intensities(place, name, cue, steps)) for name, cue in cues_of(trial).items()),
-        offered=tuple(dict.fromkeys(offered)),
+        offered=offered,
         payoffs=tuple((response, chances_of(place, name, outcomes, shape)) for response, name in earned(trial).items()),
         forced=trial.forced,
         probe=trial.probe,

@@ -63,7 +63,7 @@ CASES = [
     (("10 green>rich", "0 green>rich"), "trials[2].count: should be greater than or equal to 1"),
     (("lean / 10", "lean, 10"), "a stray"),
     (("10 green>rich", "10 Green>rich"), "'green' and 'Green' differ only in letter case"),
-    ((PAVLOVIAN, '""'), "pavlovian.trials: "),
+    ((PAVLOVIAN, '""'), "lesions[1]: it would never act: it holds only in phases that have no trials"),
     (table("reward_step = 10, steps = 10"), "the outcome arrives in step 10"),
     (table("cues = { rde = { onset = 2 } }"), "pavlovian.cues: unknown stimulus 'rde'. Did you mean 'red'?"),
     (table("steps = 10, cues = { red = { onset = 12 } }"), "'red' reaches step 12, but the trial has 10"),

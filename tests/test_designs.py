@@ -140,7 +140,7 @@ def test_forced_limited_and_uncued_choices():
     assert (forced["trial_type"].str.contains("left") == (forced["response"] == "left")).all()
     assert (set(forced["route"]), set(forced["stimulus"])) == ({"forced"}, {"chamber"})
     assert set(result.trials.query("phase == 'limited'")["response"]) == {"left"}
-    assert set(ex.scores(result)["phase"]) == {"limited", "free"}  # forced choices are not scored
+    assert set(ex.scores(result)["phase"]) == {"free"}  # the others were no choices
     assert ex.scores(result, phase="free")["value"].mean() > 0.8
 
 

@@ -24,6 +24,7 @@ class AffATP(Circuit):
     senses = Senses(magnitudes=(0, 1), retention=True, intensity=True)
     routes = action.ROUTES
     step = 0.03
+    unbounded = ()  # every weight is clipped
     free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | action.FREE
 
     def build(self, net: Anatomy) -> None:

@@ -35,6 +35,7 @@ def build(net: Anatomy, engaged: Event) -> None:
         """
         X = E_pes + E_opt - abs(E_pes - E_opt)  # eq. 12
         cr = E_opt
+        value = Vm - Vo  # ours: what is expected, less what is expected to be omitted
         """,
         only_on=engaged,
     )

@@ -26,6 +26,7 @@ class FiveFactor(Circuit):
     routes = actions.ROUTES
     shown = ("active", "sub_activation", "valence", "reflex", "expressed", "dynamic")
     step = 0.1
+    unbounded = ()  # every weight is a running average
 
     def build(self, net: Anatomy) -> None:
         """Wire the parts in the order in which they act within a step."""

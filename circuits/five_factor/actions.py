@@ -36,7 +36,9 @@ def declare(net: Anatomy) -> None:
         planning : 1          # 1 if activation and valence spread in this step
         gained : 1            # the highest valence among the signs that have come on
         lost : 1              # their highest aversion
-        anticipated : 1       # the strongest sub-activation of an outcome, times its valence
+        hoped : 1             # the strongest sub-activation of a wanted outcome, times its valence
+        dreaded : 1           # the same for an aversive outcome, as a positive number
+        anticipated : 1       # the larger of the two
         strongest_reflex : 1  # active(w)
         dynamic : 1           # 1 if the dynamic map rules
         acted : 1             # 1 if an action was made, until the next step's choice

@@ -22,7 +22,7 @@ def reinforce(net: Anatomy) -> None:
     net.erasable("C1", "w")
     net.gain_site("L1", "plasticity", "reinforcement of plastic C1 links")
 
-    net.run("arbiter", "gained = 0; lost = 0; anticipated = 0")
+    net.run("arbiter", "gained = 0; lost = 0; hoped = 0; dreaded = 0")
     came_on = net.event("signs", "came_on", "onset == 1")
     net.on_pre(
         "novelty",
@@ -61,11 +61,25 @@ def activate(net: Anatomy) -> None:
         """,
     )
     # Every kind of outcome has a built-in reflex, as strong as its valence. Evoked in anticipation, it is the CR.
-    consummatory = (
-        "anticipated_post = maximum(anticipated_post, int(is_kind_pre >= 0) * sub_activation_pre * abs(direct_pre))"
+    net.on_pre(
+        "novelty",
+        "anticipate",
+        aroused,
+        """
+        outlook = int(is_kind_pre >= 0) * sub_activation_pre * direct_pre
+        hoped_post = maximum(hoped_post, outlook)
+        dreaded_post = maximum(dreaded_post, -outlook)
+        """,
     )
-    net.on_pre("novelty", "anticipate", aroused, consummatory)
-    net.run("arbiter", f"strongest_reflex = {largest(net.each('arbiter', 'reflex'))}; cr = C1 * P1 * anticipated")
+    net.run(
+        "arbiter",
+        f"""
+        strongest_reflex = {largest(net.each("arbiter", "reflex"))}
+        anticipated = maximum(hoped, dreaded)
+        cr = C1 * P1 * anticipated
+        value = hoped - dreaded
+        """,
+    )
 
 
 def tag(net: Anatomy) -> None:

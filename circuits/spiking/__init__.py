@@ -22,6 +22,7 @@ class SpikingAffATP(Circuit):
     routes = AffATP.routes
     step, ticks = 0.03, 30
     subjects = 32
+    unbounded = ()  # every weight is clipped
     dopamine_neurons = 16
 
     def build(self, net: Anatomy) -> None:

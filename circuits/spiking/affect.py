@@ -18,7 +18,7 @@ def build(tissue: Tissue) -> None:
     )  # eq. 20
     optimism = "magnitude_relay * Vm_now - pessimism_inhibition * E_pes_now"  # eq. 10
     tissue.add(Population("optimism", "E_opt", "optimistic expectation; the conditioned response", optimism))
-    tissue.at_end("optimism_pools", "cr = E_opt")
+    tissue.at_end("optimism_pools", "cr = E_opt; value = Vm - Vo")
 
     # Eq. 12 is twice the smaller of the two relays, which two rectifying pools compute.
     tissue.add(Population("imbalance", "H", "the excess of E_pes over E_opt", "E_pes_now - E_opt_now"))

@@ -15,7 +15,8 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from expectancy.core import streams
-from expectancy.core.errors import EngineError
+from expectancy.core.errors import EngineError, InputError
+from expectancy.core.guardian import GUARDIAN, remove
 from expectancy.core.spec import Spec
 from expectancy.engine.processes import CHILD, Processes
 
@@ -31,22 +32,45 @@ def cache_folder() -> Path:
 
 def find_compiler() -> list[str] | None:
     """The command of a working C++ compiler: `CXX` if that is set, else g++, c++ or clang++."""
-    given = shlex.split(os.environ.get("CXX", "").replace(os.sep, "/"))  # shlex would eat a Windows path's backslashes
-    commands = [given] if given else [["g++"], ["c++"], ["clang++"]]
-    found = [[path, *flags] for name, *flags in commands if (path := shutil.which(name))]
-    for command in found:
-        if _compiler_version(*command, *TUNINGS):
-            return [*command, *TUNINGS]
-        if _compiler_version(*command):
-            return [*command, *(flag for flag in TUNINGS if _compiler_version(*command, flag))]
+    if given := os.environ.get("CXX", "").strip():
+        return _given_compiler(given)
+    found = (_tuned([path]) for name in ("g++", "c++", "clang++") if (path := shutil.which(name)))
+    return next(filter(None, found), None)
+
+
+def _given_compiler(given: str) -> list[str]:
+    def refused(cause: str) -> InputError:
+        return InputError(f"CXX={given}: {cause}. Correct or unset it, or use the target 'numpy'.")
+
+    try:
+        name, *flags = shlex.split(given.replace(os.sep, "/"))  # shlex would eat a Windows path's backslashes
+    except ValueError as error:
+        raise refused(f"cannot read it as a command ({str(error).lower()})") from None
+    if not (path := shutil.which(name)):
+        raise refused("there is no such program")
+    if not (command := _tuned([str(Path(path).absolute()), *flags])):
+        raise refused("this is no working C++ compiler")
+    return command
+
+
+def _tuned(command: list[str]) -> list[str] | None:
+    """`command` with the tunings that it knows, or None if it is no C++ compiler."""
+    if _compiler_version(*command, *TUNINGS):
+        return [*command, *TUNINGS]
+    if _compiler_version(*command):
+        return [*command, *(flag for flag in TUNINGS if _compiler_version(*command, flag))]
     return None
 
 
 @functools.cache
 def _compiler_version(*command: str) -> bytes:
     """The compiler's own macros. They name its version and the processor's features, which differ across a cluster."""
-    answer = subprocess.run([*command, "-dM", "-E", "-x", "c++", "-"], input=b"", capture_output=True, check=False)
-    return b"" if answer.returncode else b"".join(sorted(answer.stdout.splitlines()))
+    try:
+        answer = subprocess.run([*command, "-dM", "-E", "-x", "c++", "-"], input=b"", capture_output=True, check=False)
+    except OSError:
+        return b""
+    works = answer.returncode == 0 and b"__cplusplus" in answer.stdout
+    return b"".join(sorted(answer.stdout.splitlines())) if works else b""
 
 
 @functools.cache
@@ -88,18 +112,19 @@ def binary(spec: Spec, lanes: int, compiler: list[str], processes: Processes, bu
 
 
 def _build(entry: Path, spec: bytes, arguments: list[str], processes: Processes) -> None:
-    for stale in entry.parent.glob(f"{entry.name}.building*"):  # left by a process that was killed
-        shutil.rmtree(stale, ignore_errors=True)
+    for stale in entry.parent.glob(f"{entry.name}.building*"):  # left by a power cut
+        remove(stale)
     work = entry.with_suffix(f".building{os.getpid()}")
     project = work / entry.name
-    project.mkdir(parents=True)
-    try:
-        (project / "spec.json").write_bytes(spec)
-        what = "compiling the network (the numpy target needs no compiler)"
-        processes.run(what, [*CHILD, "compile", project, *arguments], project)
-        (project / "checksum").write_bytes(_checksum(project))
-        if entry.exists():
-            entry.rename(work / "damaged")
-        project.rename(entry)
-    finally:
-        shutil.rmtree(work, ignore_errors=True)
+    with GUARDIAN.watching(path=work):
+        try:
+            project.mkdir(parents=True)
+            (project / "spec.json").write_bytes(spec)
+            what = "compiling the network (the numpy target needs no compiler)"
+            processes.run(what, [*CHILD, "compile", project, *arguments], project)
+            (project / "checksum").write_bytes(_checksum(project))
+            if entry.exists():
+                entry.rename(work / "damaged")
+            project.rename(entry)
+        finally:
+            remove(work)

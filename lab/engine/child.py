@@ -9,7 +9,6 @@ import gc
 
 gc.set_threshold(1_000_000)  # searching Brian2's many objects for garbage would take a third of a build
 
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -56,14 +55,12 @@ def run_numpy(folder: Path, spec: Spec) -> None:
         for event in task.only_on:
             doer.run = skipping(doer.run, events(event))
 
-    busy, parent = events(spec.busy), os.getppid()
+    busy = events(spec.busy)
     live.network.add(
         b2.NetworkOperation(lambda: busy[-1] or live.network.stop(), clock=live.doers[0].clock, when="end")
     )
 
     def report(*_: Any) -> None:
-        if os.getppid() != parent:
-            sys.exit("the parent process is gone")
         print(recorders[0][1].variables["N"].get_value().item(), flush=True)
 
     live.network.run(FOREVER * spec.dt * b2.second, namespace={}, report=report, report_period=0.5 * b2.second)
@@ -99,3 +96,5 @@ if __name__ == "__main__":
         gc.freeze()  # or Python searches once more, as it exits
     except b2.BrianObjectException as error:  # a mistake in a circuit's code, for which the traceback is no help
         sys.exit(f"In {error._brian_objname}: {error.__cause__!r}")
+    except OSError as error:  # such as a full disk
+        sys.exit(error.strerror or str(error))

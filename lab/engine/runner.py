@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from expectancy.core.errors import EngineError, InputError, unknown
+from expectancy.core.guardian import GUARDIAN
 from expectancy.core.spec import Spec
 from expectancy.engine import cache
 from expectancy.engine.processes import CHILD, Processes
@@ -109,7 +110,7 @@ def _run_tile(
         counted = trials
 
     try:
-        with tempfile.TemporaryDirectory(prefix="expectancy-") as path:
+        with tempfile.TemporaryDirectory(prefix="expectancy-") as path, GUARDIAN.watching(path=Path(path)):
             folder = Path(path)
             (tile := work.tile()).write(folder, spec)
             if program:

@@ -25,8 +25,17 @@ def load(path: str | PathLike[str]) -> Result | Replication:
                 raise InputError(
                     f"{path}: it has format {found}, and this version reads up to {FORMAT}. Upgrade expectancy."
                 )
-            return (Replication if tree.attrs["content"] == "replication" else Result)._from_tree(tree.load())
+            stored = (Replication if tree.attrs["content"] == "replication" else Result)._from_tree(tree.load())
+        return stored if found == FORMAT else _migrated(stored)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(f"{path}: it is damaged, or not a result of expectancy ({error}).") from None
+
+
+def _migrated(stored: Result | Replication) -> Result | Replication:
+    from expectancy.migration import from_format_1
+
+    if isinstance(stored, Result):
+        return from_format_1(stored)
+    return Replication({name: from_format_1(result) for name, result in stored.results.items()}, stored.checks)
