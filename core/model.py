@@ -40,7 +40,7 @@ class Model(BaseModel):
             raise self._explain(errors[0]) from None
 
     def __repr_args__(self) -> list[tuple[str | None, Any]]:
-        usual = {name: field.default for name, field in type(self).model_fields.items()}
+        usual = {name: field.get_default(call_default_factory=True) for name, field in type(self).model_fields.items()}
         return [(name, value) for name, value in self if name not in usual or value != usual[name]]
 
     @classmethod

@@ -125,6 +125,17 @@ def test_format_1_still_opens_whole_and_reruns():
     assert len(replication.trials) == 4 * 2200 and len(replication.claims) == 15
 
 
+def test_format_2_still_opens_whole():
+    """Written from format-1-roles.toml. Never regenerate these files."""
+    result = ex.load(DATA / "format-2.nc")
+    stored = (DATA / "format-2.csv").read_text("utf-8")
+    assert result.trials[stored.partition("\n")[0].split(",")].to_csv(index=False, lineterminator="\n") == stored
+    assert result.checks["verdict"].tolist() == ["holds", "holds"]
+    again = ex.run(result.design)
+    pd.testing.assert_frame_equal(again.trials[list(result.trials)], result.trials)
+    xr.testing.assert_allclose(again.trace("psi"), result.trace("psi"))
+
+
 def test_files_that_are_no_results_are_refused(tmp_path):
     whole = (DATA / "format-1.nc").read_bytes()
     (tmp_path / "cut.nc").write_bytes(whole[: len(whole) // 2])

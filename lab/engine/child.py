@@ -9,6 +9,10 @@ import gc
 
 gc.set_threshold(1_000_000)  # searching Brian2's many objects for garbage would take a third of a build
 
+import logging
+
+logging.raiseExceptions = False  # on a full disk, Brian2's debugging log would bury the one message in tracebacks
+
 import subprocess
 import sys
 from collections.abc import Callable
