@@ -21,15 +21,14 @@ def test_fear_is_the_mirror_of_hope(circuit):
     """An inhibitor of food is no feared cue, and a safety signal promises no food."""
     test = "1# tone>none / 1# light>none / 1# click>none"
     groups = {
-        name: {"phases": {"p": f"80 tone>{name} / 80 tone+click>none / 9 light>none", "test": test}} for name in SIGNED
+        name: {"stream": "one", "phases": {"p": f"80 tone>{name} / 80 tone+click>none / 9 light>none", "test": test}}
+        for name in SIGNED
     }
     result = ex.run(design(groups, circuit=circuit, outcomes=SIGNED))
     (hope, fear), (good, bad) = ([by_cue(result, m, group=g, phase="test") for g in SIGNED] for m in ("cr", "value"))
     assert fear["tone"] > 0.3 and fear["light"] == 0 and bad["tone"] == pytest.approx(-fear["tone"])
     assert fear["click"] == 0 or circuit == "five-factor"  # which has no inhibition: its click predicts the tone
-    assert hope.tolist() == pytest.approx(fear.tolist(), abs=0.1) and good.tolist() == pytest.approx(
-        list(-bad), abs=0.1
-    )
+    assert hope.tolist() == pytest.approx(fear.tolist()) and good.tolist() == pytest.approx(list(-bad))
     assert "value" in result.main_measures()
 
 
