@@ -1,12 +1,12 @@
 """What is inside a subject: Brian2 groups and synapses, their parameters, lesion sites and recordable variables."""
 
-from expectancy.circuits.actor_critic import ActorCritic
 from expectancy.circuits.aff_atp import AffATP
-from expectancy.circuits.atp import ATP
 from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.five_factor import FiveFactor
-from expectancy.circuits.moren import Moren
-from expectancy.circuits.rescorla_wagner import RescorlaWagner
+from expectancy.circuits.rivals.actor_critic import ActorCritic
+from expectancy.circuits.rivals.atp import ATP
+from expectancy.circuits.rivals.moren import Moren
+from expectancy.circuits.rivals.rescorla_wagner import RescorlaWagner
 from expectancy.circuits.spiking import SpikingAffATP
 
 CIRCUITS: dict[str, type[Circuit]] = {

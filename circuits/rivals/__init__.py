@@ -1,0 +1,1 @@
+"""Small circuits against which the two papers' can be compared."""
