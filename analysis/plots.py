@@ -188,7 +188,7 @@ def plot_trace(
             array = array.sel({dim: wanted if isinstance(wanted, slice | list) else [wanted]})
         except KeyError:
             raise unknown(f"plot_trace {name}", dim, wanted, array[dim].values) from None
-    x = next(dim for dim in ("ms", "step", "trial") if dim in array.dims)
+    x = next(dim for dim in ("tick", "ms", "step", "trial") if dim in array.dims)
     array = array.mean("trial") if x != "trial" else array
     dims = [str(dim) for dim in array.dims if dim not in ("subject", x)]
     if (lines := np.prod([array.sizes[dim] for dim in dims])) > 32:

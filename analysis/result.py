@@ -277,7 +277,7 @@ class Result(Stored):
     def _from_tree(cls, tree: xr.DataTree) -> "Result":
         traces = {
             (name, per): node.to_dataset()["value"].rename(name)
-            for per in ("trial", "step", "ms")
+            for per in ("trial", "step", "ms", "tick")
             if f"per_{per}" in tree.children
             for name, node in tree.children[f"per_{per}"].children.items()
         }

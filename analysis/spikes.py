@@ -53,6 +53,12 @@ def _trials(
     return array, chosen, (steps[align].astype(np.int64) - 1) * array.attrs["ms_per_step"]
 
 
+def _each_spike(counts: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
+    """Where the spikes are. With a fine clock, a neuron can fire more than once in a millisecond."""
+    points = np.nonzero(counts > 0)
+    return tuple(np.repeat(axis, counts[points].astype(int)) for axis in points)
+
+
 def spikes(
     result: Result,
     population: str,
@@ -65,7 +71,7 @@ def spikes(
 ) -> pd.DataFrame:
     """A row per spike. `trial_type`, and `paid` or not, select trials."""
     array, chosen, zero = _trials(result, population, group, phase, align, trial_type, paid)
-    points = np.nonzero(array.values == 1)
+    points = _each_spike(array.values)
     points = tuple(axis[chosen[points[:2]]] for axis in points)
     table = {
         str(dim).removeprefix(f"{population}_"): array[dim].values[at]
@@ -94,7 +100,7 @@ def plot_raster(
         raise unknown("subject", "recorded subject", subject, subjects)
     row = subjects.index(subject)
     fired = np.moveaxis(array.sel(select).values[row, chosen[row]], 1, -1).T  # (ms, pools..., neuron, trial)
-    ms, unit, trial = np.nonzero(fired.reshape(len(fired), -1, fired.shape[-1]) == 1)
+    ms, unit, trial = _each_spike(fired.reshape(len(fired), -1, fired.shape[-1]))
     with styled():
         ax = new_axes(ax)
         height = trial + 0.5 + (unit + 0.5) / (fired[0].size / max(1, fired.shape[-1]))
@@ -158,7 +164,5 @@ def to_neo(result: Result, population: str, group: str, phase: str) -> Any:
                 dim.removeprefix(f"{population}_"): trial[dim].values[k].item()
                 for dim, k in zip(dims, point, strict=True)
             }
-            segment.spiketrains.append(
-                neo.SpikeTrain(np.flatnonzero(fired == 1), (~np.isnan(fired)).sum(), "ms", **own)
-            )
+            segment.spiketrains.append(neo.SpikeTrain(_each_spike(fired)[0], (~np.isnan(fired)).sum(), "ms", **own))
     return block

@@ -13,29 +13,7 @@ from expectancy.protocols.files import LIBRARY
 CLAIMS = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text())["claims"]
 SIMULATIONS = ["omission", "magnitude", "common", "xor-lesion"]
 
-# Each departure, as the edits to the circuit's code that undo it.
-UNDONE = {
-    "none": {},
-    "1: no rectifying, inhibition inside the sum": {
-        "maximum(er_offered - response_classifier * er_offered_other_1, 0)": "er_offered - er_offered_other_1",
-        "maximum(habit - overshadowing * zeta * (Cr_0 + Cr_1), 0)": "habit - 2 * zeta * Cr",
-        "bid = offered * a": "bid = offered * (a + 100)",  # a can now be negative
-    },
-    "2: Cr inhibits only its own sr": {"(Cr_0 + Cr_1)": "Cr"},
-    "3: S-R learning without u": {"sr_post * u *": "sr_post *"},
-    "4: decay in Pavlovian trials": {"learning * instrumental": "learning"},
-}
-
-
-def edited(edits):
-    class Edited(AffATP):
-        def build(self, net):
-            super().build(net)
-            for old, new in edits.items():
-                (task,) = [task for task in net.tasks if old in task.code]
-                task.code = task.code.replace(old, new)
-
-    return Edited
+CIRCUITS = ["aff-atp", *(preset.name for preset in AffATP.presets.values())]
 
 
 def accuracy(result, phase, group=None, **trials):
@@ -57,9 +35,9 @@ def with_changes(name, circuit=None, omission=None, lesions=None):
 
 
 if __name__ == "__main__":
-    print("departure undone | checks failed | acquisition in Simulations 1, 3 | dips in 1, 2 | start of transfer in 3")
-    for name, edits in UNDONE.items():
-        results = {simulation: ex.run(simulation, circuit=edited(edits)) for simulation in SIMULATIONS}
+    print("circuit | checks failed | acquisition in Simulations 1, 3 | dips in 1, 2 | start of transfer in 3")
+    for name in CIRCUITS:
+        results = {simulation: ex.run(simulation, circuit=name) for simulation in SIMULATIONS}
         acquired = [accuracy(results[simulation], "acquisition", last=100) for simulation in ("omission", "common")]
         dip = judge(CLAIMS, results).query("check.str.contains('less lowest')")["value"].round(2).tolist()
         start = accuracy(results["common"], "transfer", "same/original", first=10)

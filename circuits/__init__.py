@@ -1,4 +1,4 @@
-"""What is inside a subject: Brian2 groups and synapses, their parameters, lesion sites and recordable variables."""
+"""The learning models: Brian2 groups and synapses, their parameters, lesion sites and recordable variables."""
 
 from expectancy.circuits.aff_atp import AffATP
 from expectancy.circuits.base import Circuit, Parameters
@@ -12,11 +12,6 @@ from expectancy.circuits.spiking import SpikingAffATP
 CIRCUITS: dict[str, type[Circuit]] = {
     circuit.name: circuit for circuit in (AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren, RescorlaWagner)
 }
-
-
-def is_bundled(circuit: Circuit) -> bool:
-    """Whether this is one of ours as it ships, and not a user's class, which may derive from one."""
-    return any(type(circuit) in (ours, *ours.presets.values()) for ours in CIRCUITS.values())
 
 
 __all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP"]

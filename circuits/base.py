@@ -1,13 +1,14 @@
-"""What every circuit provides."""
+"""The base classes of learning models, and of their parameters."""
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from expectancy.circuits import likelihoods
 from expectancy.core.model import Model
 from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+
+if TYPE_CHECKING:  # a circuit's class imports Brian2 only in `build`, which a cached run never calls
+    from expectancy.core.blueprint import Blueprint
 
 
 class Parameters(Model):
@@ -15,9 +16,9 @@ class Parameters(Model):
 
     @classmethod
     def unit(cls, name: str) -> str | None:
-        """The unit in which a parameter is given: ms, Hz or none."""
+        """The unit in which a parameter is given, such as ms or mV, if it has one."""
         extra = cls.model_fields[name].json_schema_extra
-        return str(extra["unit"]) if isinstance(extra, dict) else None
+        return str(extra["unit"]) if isinstance(extra, dict) and "unit" in extra else None
 
     @classmethod
     def bounds(cls, name: str) -> tuple[float, float]:
@@ -28,10 +29,10 @@ class Parameters(Model):
 
 
 class Circuit(ABC):
-    """What is inside a subject. It reads and writes the ports of `expectancy.core.ports`, and nothing else."""
+    """Base class of learning models. Subclass it, give it a `name`, and define `build`."""
 
     name: ClassVar[str]
-    parameters: ClassVar[type[Parameters]]
+    parameters: ClassVar[type[Parameters]] = Parameters
     senses: ClassVar[Senses] = Senses()
     routes: ClassVar[tuple[str, ...]] = ("choice",)  # names for the values of the `route` port
     step: ClassVar[float] = 0.001  # seconds that one step of a trial lasts
@@ -44,10 +45,18 @@ class Circuit(ABC):
     references: ClassVar[tuple[str, ...]] = ()  # for the methods paragraph of a report
     presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 
-    @abstractmethod
-    def build(self, net: Anatomy) -> None:
-        """Add the circuit's populations, synapses and lesion sites to `net`, in the order in which they act."""
+    @property
+    def user_class(self) -> str | None:
+        """The name of its class, unless it is one of ours as it ships."""
+        kind = type(self)
+        return None if kind.__module__.startswith("expectancy.circuits.") else kind.__name__
 
-    def likelihood(self, net: Anatomy) -> None:
+    @abstractmethod
+    def build(self, net: "Blueprint") -> None:
+        """Make one subject's Brian2 objects, and give them to `net`."""
+
+    def likelihood(self, net: "Blueprint") -> None:
         """Add code that sets `cr` to the probability of the forced response. By default, a softmax of `activation`."""
+        from expectancy.circuits.parts import likelihoods
+
         likelihoods.softmax(net)

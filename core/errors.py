@@ -25,12 +25,17 @@ class Diverged(EngineError):
     """A circuit whose values ran away. The message names the variable, the subject and the trial."""
 
 
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """A question that offers the nearest known name, or nothing if none is near."""
+    folded = {item.casefold(): item for item in known}
+    nearest = get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
+    return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+
+
 def unknown(place: str, what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = [str(item) for item in known]
-    folded = {item.casefold(): item for item in names}
-    nearest = get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
-    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    hint = did_you_mean(name, names)
     choices = f" Known: {', '.join(names[:40])}{', ...' * (len(names) > 40)}." if names else " There are none."
     return InputError(f"{place}: unknown {what} {name!r}.{hint}{choices}")
 

@@ -20,6 +20,9 @@ LIMITS = {
     "maze steps per subject, if every trial ran to its limit": 20_000_000,
     "maze steps in a run, if every trial ran to its limit": 10_000_000_000,
     "points in a sweep": 1_000_000,
+    "synapses that a subject could have": 2_000_000,
+    "values that change in a subject": 20_000_000,
+    "units in `total` or `largest`": 128,
     "recorded values": 50_000_000,
 }
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+SIGNED = (-float("inf"), float("inf"))  # the range of what can have any value
+
 # One value per subject, set by the driver before the circuit's step.
 INPUTS = """
 step : integer          # step within the trial, from 1
@@ -30,6 +32,10 @@ cr : 1            # the conditioned response
 route : integer   # which of the circuit's routes controlled the choice
 value : 1         # what the stimuli present are worth: below 0 for an inhibitor, or a feared cue
 """
+GROUPS = ("ports", "stimuli", "responses", "kinds", "parameters")  # of the driver's, those that a circuit sees
+BUSY, TRIAL_OVER, LOCATED = ("driver", "busy"), ("driver", "trial_over"), ("driver", "located")  # the driver's events
+SEAT = ("driver", "seat")  # where the engine puts each subject's number within its tile
+SET_BY_CIRCUITS = ("choice", "cr", "route", "value", "activation")
 OPTIONAL = {"value"}  # a circuit need not set these, and may have variables of its own by these names
 RESPONSE_OUTPUTS = "activation : 1  # the circuit's support for the response"
 

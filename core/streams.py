@@ -27,7 +27,12 @@ def uniform(key: ArrayLike, step: ArrayLike, draw: ArrayLike) -> NDArray[np.floa
     return (subkey(key, (np.asarray(step).astype(np.int64) << 32) + np.asarray(draw)) >> 10) * 2.0**-53
 
 
-# The same two functions, for the compiled target.
+def random(key: ArrayLike, site: int, tick: ArrayLike, element: ArrayLike) -> NDArray[np.float64]:
+    """What one `rand()` in a circuit's code gives an element in a tick. Each has a `site` number of its own."""
+    return uniform(np.asarray(key) ^ np.int64(site * GOLDEN % 2**63), tick, element)
+
+
+# The same functions, for the compiled target.
 CPP = f"""
 static inline int64_t subkey(uint64_t key, uint64_t counter) {{
     uint64_t x = key + (counter + 1) * {GOLDEN}ULL;
@@ -37,6 +42,9 @@ static inline int64_t subkey(uint64_t key, uint64_t counter) {{
 }}
 static inline double uniform(int64_t key, int64_t step, int64_t draw) {{
     return (subkey(key, (step << 32) + draw) >> 10) / 9007199254740992.0;
+}}
+static inline double random(int64_t key, uint64_t site, int64_t tick, int64_t element) {{
+    return uniform(key ^ (site * {GOLDEN}ULL << 1 >> 1), tick, element);
 }}
 """
 

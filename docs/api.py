@@ -16,7 +16,7 @@ SECTIONS = {
     "Statistics": "summarise contrast interaction",
     "Figures": "explore diagram plot_curves plot_routes plot_trace plot_effects plot_check plot_power plot_maze "
     "animate_trial plot_links plot_raster plot_psth save_figure",
-    "Circuits": "Circuit Parameters Senses",
+    "Circuits": "Circuit TrialLevel Parameters Senses",
     "Errors": "ExpectancyError InputError OutOfScope EngineError Diverged",
 }
 INTERNAL = {"write_files", "labels", "cells", "rows", "columns", "codes", "phases_of", "scale", "label", "needed"}

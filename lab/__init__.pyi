@@ -11,6 +11,7 @@ from .analysis.statistics import contrast, interaction, summarise
 from .analysis.style import save_figure
 from .analysis.sweeps import Screen, Sweep
 from .circuits.base import Circuit, Parameters
+from .circuits.trial_level import TrialLevel
 from .core.errors import Diverged, EngineError, ExpectancyError, InputError, OutOfScope
 from .core.ports import Senses
 from .describing import describe, list_designs
@@ -60,6 +61,7 @@ __all__ = [
     "Spread",
     "Sweep",
     "Trial",
+    "TrialLevel",
     "animate_trial",
     "contrast",
     "describe",

@@ -1,139 +1,139 @@
-"""Joins the driver, a circuit and the recording probes into one network."""
+"""Adds the instruments to a described network: probes for recordings, and the watch for divergence."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from expectancy.circuits import CIRCUITS, Circuit
-from expectancy.core.blueprint import Event, Variable
-from expectancy.core.errors import unknown
+import numpy as np
+
+from expectancy.circuits import Circuit
+from expectancy.core.description import CHANGED, Description
 from expectancy.core.ports import Shape
-from expectancy.core.sites import Anatomy
-from expectancy.core.spec import Spec, Task
+from expectancy.core.spec import RESULT, Event, Ref, Task
+from expectancy.descriptions import description_of
 from expectancy.divergence import Watch
-from expectancy.protocols import driver
 
-# The step in which a once-a-trial recording is read, in the driver's terms.
+RECORDER, SAMPLING = "_recorder", ("_recorder", "sampling")
+CLOCK = {"position": "driver", "response_step": "driver", "outcome_step": "driver", "length": "driver", "step": "ports"}
+# The step in which a once-a-trial recording is read.
 MOMENTS = {
     "choice": "response_step",
     "outcome": "outcome_step",
-    "after outcome": "clip(outcome_step + 1, 0, length)",
+    "after outcome": "minimum(outcome_step + 1, length)",
     "end": "length",
 }
-BOOKKEEPING = {
-    "step",
-    "forced",
-    "trial_key",
-    "sampled",
-    "choice",
-    "route",
-    "outcome_kind",
-    "place",
-    "setting",
-    "setting_before",
-}
+MOST_VALUES = 4_000_000  # that change, in all lanes together; a larger network gets fewer lanes
 
 
 @dataclass(frozen=True)
 class Probe:
-    """An electrode on `variable`, read in the step that the expression `at` gives."""
+    """Reads `variable` in the step that the expression `at` gives, at the end of every `ticks` ticks."""
 
     variable: str
     at: str
-    every_tick: bool = False
+    ticks: int
+    whole_trial: bool = False  # for spikes: whether they are counted since the trial began
 
 
-@dataclass
 class Assembly:
-    """A network, and where in it things are."""
+    """A network that is ready to run, and where in it things are."""
 
-    circuit: Circuit
-    net: Anatomy
-    spec: Spec
-    tasks: list[Task]  # the circuit's own
-    drives: dict[str, slice]  # settings columns of the outcomes' worth and capacity
-    recordable: dict[str, Variable]
-    watch: dict[Probe, list[int]]  # the settings columns of the positions from and until which each probe is on
-    samples: dict[Probe, Event]  # the event under which its samples come back
-    runaways: Watch
+    def __init__(
+        self, circuit: Circuit, shape: Shape, probes: Sequence[Probe] = (), *, likelihood: bool = False
+    ) -> None:
+        self.circuit, self.shape = circuit, shape
+        self.network: Description = description_of(circuit, shape, likelihood=likelihood)
+        self.spec, self.defaults = self.network.spec.extended(), list(self.network.defaults)
+        self.windows: dict[Probe, list[int]] = {}  # the columns of the positions from and until which each probe is on
+        self.samples: dict[Probe, Event] = {}  # the event under which its samples come back
+        before, after = self._add_probes(probes) if probes else ([], [])
+        self.defaults.append(math.inf)
+        self.runaways = Watch(self.spec, self.network, circuit, column=len(self.defaults) - 1)
+        start, stop = self.network.circuit_tasks
+        self.spec.tasks[stop:stop] = [*after, *self.runaways.tasks]
+        self.spec.tasks[start:start] = before
 
     @property
     def gives_value(self) -> bool:
         """Whether the circuit sets the port `value`."""
-        links = (link for task in self.tasks for link in self.net.parts[task.owner].links)
-        return any((link.owner, link.variable) == ("ports", "value") for link in links)
+        return "value" in self.network.outputs
+
+    @property
+    def size(self) -> int:
+        """How many values can change in one subject."""
+        return sum(self.spec.parts[part].size for part, _ in self.spec.written if part != "criterion_window")
 
     @property
     def lanes(self) -> int:
         """Subjects that run side by side. In a maze some take many times as long as others, who must wait for them."""
-        return 16 if self.net.shape.layouts else 32
+        usual = 16 if self.shape.layouts else 32
+        return usual if usual * self.size <= MOST_VALUES else 8
 
     @property
     def effort(self) -> int:
         """Roughly what a trial costs, with a rate circuit's as 1."""
-        return self.net.ticks * (100 if self.net.shape.layouts else 1)
+        return self.spec.ticks * (100 if self.shape.layouts else max(1, self.size // 1000))
 
+    def _clock(self, size: int) -> dict[str, Ref]:
+        return {name: self.spec.ref(part, name, [0] * size) for name, part in CLOCK.items()}
 
-def names_circuit(what: object) -> bool:
-    """Whether something that could also be a design is a circuit's name or class."""
-    return isinstance(what, type) or (isinstance(what, str) and what.partition(":")[0] in CIRCUITS)
+    def _add_probes(self, probes: Sequence[Probe]) -> tuple[list[Task], list[Task]]:
+        """Returns the tasks that must run before the circuit's, and after."""
+        spec, each_step = self.spec, {"period": self.spec.ticks}
+        ends = {probe: [f"from_{k}", f"until_{k}"] for k, probe in enumerate(probes)}
+        spec.add_part(RECORDER, 1, {name: 0.0 for pair in ends.values() for name in pair})
+        loads, due, reading = [], [], []
+        for number, (probe, (start, stop)) in enumerate(ends.items()):
+            self.windows[probe] = [len(self.defaults), len(self.defaults) + 1]
+            self.defaults += [0, 0]
+            loads += [
+                f"{end} = settings(setting + {k})" for end, k in zip((start, stop), self.windows[probe], strict=True)
+            ]
+            due.append(f"(position >= {start} and position < {stop} and step == {probe.at})")
+            reading += self._read(f"_probe_{number}", probe, due[-1])
+        ports = self._clock(1) | {name: Ref("ports", name) for name in ("setting", "sampled")}
+        return [
+            spec.make_task(
+                "on_event", RECORDER, "\n".join(loads), ports, event=CHANGED, only_on=[CHANGED], **each_step
+            ),
+            spec.make_task("run", RECORDER, f"sampled = int({' or '.join(due)})", ports, **each_step),
+            spec.make_task("threshold", RECORDER, f"{RESULT} = sampled == 1", ports, event=SAMPLING, **each_step),
+        ], reading
 
+    def _read(self, part: str, probe: Probe, due: str) -> list[Task]:
+        spec, variable = self.spec, self.network.variable(probe.variable)
+        assert variable
+        size, sample = spec.parts[variable.part].size, (part, "sample")
+        spec.add_part(part, size, {"reading": 0.0, "at_position": np.int32(0), "at_step": np.int32(0)})
+        names = self._clock(size) | {end: spec.ref(RECORDER, end, [0] * size) for end in spec.parts[RECORDER].arrays}
+        timing: dict[str, Any] = {"period": probe.ticks, "offset": probe.ticks - 1}
+        when = f"at_step = (step - 1) * {spec.ticks // probe.ticks} + t_in_timesteps % {spec.ticks} // {probe.ticks}"
+        copy = ["at_position = position", when, *([] if variable.spikes else [f"reading = {variable.value}"])]
+        self.samples[probe] = sample
+        monitor = spec.make_task("monitor", part, "", event=sample, only_on=[SAMPLING, sample], **timing)
+        monitor.names = {name: Ref(part, name) for name in spec.parts[part].arrays}
+        return [
+            *(self._count(part, probe, variable.spikes, names) if variable.spikes else []),
+            spec.make_task("threshold", part, f"{RESULT} = {due}", names, event=sample, only_on=[SAMPLING], **timing),
+            spec.make_task(
+                "on_event",
+                part,
+                "\n".join(copy),
+                names | variable.names,
+                event=sample,
+                only_on=monitor.only_on,
+                **timing,
+            ),
+            monitor,
+        ]
 
-def find_circuit(circuit: str | type[Circuit]) -> Circuit:
-    """A circuit by its name, or from its class."""
-    if isinstance(circuit, type) and issubclass(circuit, Circuit):
-        return circuit()
-    name, _, preset = str(circuit).partition(":")
-    if name not in CIRCUITS:
-        raise unknown("circuit", "circuit", name, CIRCUITS)
-    if preset and preset not in CIRCUITS[name].presets:
-        raise unknown("circuit", f"preset of {name}", preset, CIRCUITS[name].presets)
-    return (CIRCUITS[name].presets[preset] if preset else CIRCUITS[name])()
-
-
-def assemble(circuit: Circuit, shape: Shape, probes: Sequence[Probe] = ()) -> Assembly:
-    """The network for designs of this shape."""
-    net = Anatomy(shape, circuit.ticks)
-    drives = driver.present(net, circuit.senses)
-    presented = len(net.tasks)
-    for name, default in circuit.parameters():
-        net.parameter(name, default, circuit.parameters.unit(name))
-    watch = {
-        probe: [net.parameter(f"watch_{end}_{k}", 0) for end in ("from", "until")] for k, probe in enumerate(probes)
-    }
-    due = [
-        f"(position >= watch_from_{k} and position < watch_until_{k} and step == {probe.at})"
-        for k, probe in enumerate(probes)
-    ]
-    if probes:
-        net.run("driver", f"sampled = int({' or '.join(due)})")
-    first_task, drivers_parts = len(net.tasks), set(net.parts)
-    circuit.build(net)
-    tasks = net.tasks[first_task:]
-    recordable = {name: variable for name, variable in net.variables.items() if name not in BOOKKEEPING}
-    runaways = Watch(net, circuit, {name: own for name, own in recordable.items() if own.owner not in drivers_parts})
-
-    with net.at_tick(0):
-        sampling = net.event("driver", "sampling", "sampled == 1") if probes else None
-    samples = {}
-    for k, probe in enumerate(probes):
-        variable = recordable[probe.variable]
-        group = net.group(
-            f"probe_{k}", "reading : 1\nat_position : integer\nat_step : integer", per=variable.dims, private=True
-        )
-        net.link(group, "source", variable.owner, probe.variable)
-        for name in ("position", "response_step", "outcome_step", "length"):
-            net.link(group, name, "driver", name, [0] * net.size(variable.dims))
-        when = f"(step - 1) * {net.ticks} + timestep(t, dt) % {net.ticks}" if probe.every_tick else "step - 1"
-        with net.at_tick(None if probe.every_tick else net.ticks - 1):
-            samples[probe] = net.event(group, "sample", due[k], only_on=sampling)
-            # Copied, because an EventMonitor ignores the index of a linked variable.
-            net.on_event(samples[probe], f"reading = source; at_position = position; at_step = {when}")
-            net.monitor(samples[probe], ["reading", "at_position", "at_step"])
-
-    driver.collect(net)
-    net.load_parameters(at=presented)
-    spec = net.spec(circuit.step, driver.BUSY, driver.SEAT)
-    assembly = Assembly(circuit, net, spec, tasks, drives, recordable, watch, samples, runaways)
-    if not assembly.gives_value and recordable["value"].owner == "ports":
-        del recordable["value"]
-    return assembly
+    def _count(self, part: str, probe: Probe, spike: Event, names: dict[str, Ref]) -> list[Task]:
+        """Keep the number of spikes since the last sample, or since the trial began, in `reading`."""
+        test = next(task for task in self.spec.tasks if task.kind == "threshold" and task.event == spike)
+        afresh = "reading = reading * int(step > 1)" if probe.whole_trial else "reading = 0.0"
+        timing: dict[str, Any] = {"period": test.period, "offset": test.offset, "only_on": [*test.only_on, spike]}
+        return [
+            self.spec.make_task("run", part, afresh, names, period=probe.ticks),
+            self.spec.make_task("on_event", part, "reading = reading + 1", event=spike, **timing),
+        ]

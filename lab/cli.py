@@ -22,7 +22,9 @@ app = typer.Typer(
 )
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for result.nc, figures and report.html.")]
-Circuit = Annotated[str | None, typer.Option(metavar="NAME", help="The circuit to run on; see `list`.")]
+Circuit = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A circuit from `list`, or your own as FILE.py:Class.")
+]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes to use. [default: all cores]")]
 Target = Annotated[str, typer.Option(metavar="NAME", help="cpp, numpy, or auto for cpp if there is a compiler.")]
 Csv = Annotated[bool, typer.Option(help="Also write trials.csv.")]
@@ -189,9 +191,10 @@ def list_designs() -> None:
 def describe(
     what: Annotated[str, typer.Argument(metavar="NAME", help="A circuit, a design file or a bundled design.")],
     toml: Annotated[bool, typer.Option("--toml", help="Print the design's file, to copy as a start.")] = False,
+    circuit: Circuit = None,
 ) -> None:
     """Show a design's resolved table, or a circuit's insides."""
-    print(expectancy.describe(what, toml=toml))
+    print(expectancy.describe(what, toml=toml, circuit=circuit))
 
 
 @app.command()
@@ -202,10 +205,11 @@ def diagram(
     phase: Annotated[str | None, typer.Option(metavar="NAME", help="Of the trial. [default: the last]")] = None,
     trial: Annotated[int | None, typer.Option(metavar="N", help="Show activity and weights in this trial.")] = None,
     step: Annotated[int | None, typer.Option(metavar="N", help="[default: that of the choice]")] = None,
+    circuit: Circuit = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
 ) -> None:
     """Draw a circuit, with a group's lesions and activity."""
-    figure = expectancy.diagram(what, group=group, phase=phase, trial=trial, step=step)
+    figure = expectancy.diagram(what, group=group, phase=phase, trial=trial, step=step, circuit=circuit)
     expectancy.save_figure(figure, out, overwrite=overwrite)
     print(f"Wrote {out}")
 

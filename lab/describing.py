@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from expectancy.assembly import assemble, find_circuit, names_circuit
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
-from expectancy.core.ports import Shape
 from expectancy.core.text import Text
+from expectancy.descriptions import description_of
+from expectancy.finding import AnyCircuit, find_circuit, names_circuit
 from expectancy.protocols.design import MAZE_KEYS
 from expectancy.protocols.files import Source, bundled, design_file, load_design
 from expectancy.protocols.trials import TrialType
@@ -35,15 +35,18 @@ def list_designs() -> Text:
     )
     designs = _table(["name", "circuit", "title"], rows)
     circuits = _table(["name", "what"], [(name, circuit.__doc__) for name, circuit in CIRCUITS.items()])
+    presets = ", ".join(preset.name for circuit in CIRCUITS.values() for preset in circuit.presets.values())
     hint = "To start from a design: expectancy describe NAME --toml > mine.toml"
-    return Text(f"Designs\n{designs}\n\nCircuits\n{circuits}\n\n{hint}")
+    return Text(f"Designs\n{designs}\n\nCircuits\n{circuits}\n  Presets: {presets}\n\n{hint}")
 
 
-def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
+def describe(what: Source | type[Circuit], *, toml: bool = False, circuit: AnyCircuit = None) -> Text:
     """A circuit's parameters, lesion sites, variables and equations; or a design's table, once it is checked in full.
 
-    With `toml`, the text of a design's file instead.
+    With `toml`, the text of a design's file instead. With `circuit`, the design is checked against that.
     """
+    if circuit and (toml or names_circuit(what)):
+        raise InputError("describe: `circuit` goes only with a design's table.")
     if (
         isinstance(what, str)
         and what.partition(":")[0] not in (names := [*CIRCUITS, *bundled()])
@@ -52,18 +55,17 @@ def describe(what: Source | type[Circuit], *, toml: bool = False) -> Text:
     ):
         raise unknown("describe", "circuit, file or bundled design", what, names)
     if toml:
-        if not isinstance(what, str | PathLike) or what in CIRCUITS:
+        if not isinstance(what, str | PathLike) or names_circuit(what):
             raise InputError("describe: only a design file or a bundled design has TOML.")
         load_design(what)
         return Text(design_file(what).read_text("utf-8-sig").rstrip())
     if names_circuit(what):
         return Text(_circuit(find_circuit(what)))  # type: ignore[arg-type]
-    return Text(_design(what))  # type: ignore[arg-type]
+    return Text(_design(what, circuit))  # type: ignore[arg-type]
 
 
 def _circuit(circuit: Circuit) -> str:
-    assembly, fields = assemble(circuit, Shape()), circuit.parameters.model_fields
-    net = assembly.net
+    net, fields = description_of(circuit), circuit.parameters.model_fields
     parameters = [
         (
             name,
@@ -74,20 +76,15 @@ def _circuit(circuit: Circuit) -> str:
         for name, field in fields.items()
     ]
     sites = [(name, site.kind, ", ".join(site.effects), site.cuts) for name, site in net.sites.items()]
-    variables = [(name, ", ".join(own.dims), own.moment, own.meaning) for name, own in assembly.recordable.items()]
-    equations = []
-    for task in assembly.tasks:
-        code = net.code(task)
-        if code and not task.switch:
-            heading = task.owner + ", summed" * (task.kind == "summed")
-            equations.append(f"  {heading}\n{textwrap.indent(textwrap.dedent(code).strip(), '    ')}")
+    variables = [(name, ", ".join(net.layouts[v.part].dims), v.moment, v.meaning) for name, v in net.variables.items()]
+    equations = [f"  {heading}\n{textwrap.indent(code, '    ')}" for heading, code in net.equations]
     return "\n\n".join(
         [
             f"{circuit.name}: {circuit.__doc__}",
             "Parameters\n" + _table(["name", "default", "range", "meaning"], parameters),
             "Lesion sites\n" + _table(["site", "kind", "effects", "cuts"], sites),
             "Recordable variables\n" + _table(["name", "per", "read per trial at", "meaning"], variables),
-            "Equations, in their order within a step, for two stimuli and two responses\n" + "\n".join(equations),
+            "Equations, in their order within a tick, for two stimuli and two responses\n" + "\n".join(equations),
         ]
     )
 
@@ -103,8 +100,8 @@ def _timing(kind: TrialType) -> str:
     return f"{', '.join(spans)}; response {kind.response_step}; outcome {kind.outcome_step}; of {kind.steps}"
 
 
-def _design(source: Source) -> str:
-    (study,) = prepare(source).studies
+def _design(source: Source, chosen: AnyCircuit) -> str:
+    (study,) = prepare(source, circuit=chosen).studies
     design = study.design
     circuit = textwrap.indent(textwrap.fill(_pairs(design.circuit.model_dump(exclude_none=True)), 100), "  ")
     outcomes = [

@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 from expectancy.analysis.diagram import Marks, Wiring, draw
 from expectancy.analysis.result import Result, measure_label
 from expectancy.analysis.sweeps import Screen
-from expectancy.assembly import assemble, find_circuit, names_circuit
+from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core import synopsis
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
+from expectancy.finding import AnyCircuit, find_circuit, names_circuit
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.files import Source
-from expectancy.running import AnyCircuit, prepare, read, run
+from expectancy.running import prepare, read, run
 from expectancy.wiring import wiring
 
 
@@ -37,21 +38,23 @@ def diagram(
     subject is run to show its activity and weights then: by default in the last phase and trial, at the choice.
     """
     if names_circuit(what):
+        if circuit:
+            raise InputError("diagram: `circuit` goes only with a design or a result.")
         if trial is not None or step is not None:
             raise InputError("diagram: activity needs a design or a result, in place of the circuit's name.")
         chosen = find_circuit(what)  # type: ignore[arg-type]
-        wires, marks = wiring(assemble(chosen, Shape())), Marks(chosen.name)
+        wires, marks = wiring(Assembly(chosen, Shape())), Marks(chosen.name)
     else:
         design, chosen = read(what.design if isinstance(what, Result) else what, None, None, circuit)  # type: ignore[arg-type]
         group = list(design.groups)[-1] if group is None else group
         design = design.only(group).replace(record=[], checks=[]).resolved()
-        wires = wiring(prepare(design, subjects=1, circuit=type(chosen)).assembly)
+        wires = wiring(prepare(design, subjects=1, circuit=chosen).assembly)
         marks = lesion_marks(design, chosen, group)
         if trial is not None or step is not None:
             if subject not in range(1, (size := design.groups[group].subjects or 0) + 1):
                 raise InputError(f"diagram: there is no subject {subject}; {group} has {size}.")
             moment = Moment.of(design, group, phase, trial, step, subject)
-            result = run(design.replace(record=moment.record(wires)), subjects=subject, circuit=type(chosen))
+            result = run(design.replace(record=moment.record(wires)), subjects=subject, circuit=chosen)
             moment.mark(marks, result)
     if screen is not None:
         _mark_effects(marks, screen, group, phase)

@@ -1,21 +1,20 @@
 """Watches a circuit for values that run away: those that are not finite, or far beyond anything that it was paid."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from expectancy.circuits import Circuit
-from expectancy.core.blueprint import Event, Variable
+from expectancy.core.description import CHANGED, Description
 from expectancy.core.errors import unknown
-from expectancy.core.sites import Anatomy
-from expectancy.core.spec import Synapses
+from expectancy.core.ports import GROUPS
+from expectancy.core.spec import RESULT, Event, Ref, Spec, Task
 from expectancy.engine.tile import Columns, Log
 from expectancy.protocols.cohort import Cohort
 
-LIMIT = "divergence_limit"  # the parameter that holds a subject's limit
+WATCH, DUE, RUNAWAY = "_watch", ("_watch", "due"), ("_watch", "runaway")
 FINITE = 1e308
 # How many times the most that a subject could rightly expect is too much:
 PREDICTION_MARGIN = 20  # for what a circuit names as `unbounded`
@@ -45,38 +44,47 @@ class Divergence:
 
 
 class Watch:
-    """The part of a network that reports each element's first value past its limit."""
+    """The part of a network that keeps each variable's extremes, and reports the first that pass their limit."""
 
-    def __init__(self, net: Anatomy, circuit: Circuit, variables: Mapping[str, Variable]) -> None:
-        """`variables` are the circuit's own. Those that it names are tested in every step, others as a trial ends."""
-        self.named = circuit.unbounded is not None
-        for name in circuit.unbounded or ():
-            if name not in variables:
-                raise unknown("circuit: unbounded", "variable", name, variables)
-        by_part = defaultdict(list)
-        for name in circuit.unbounded if circuit.unbounded is not None else _plain_numbers(net, variables):
-            by_part[variables[name].owner].append(name)
-        self.events: dict[Event, list[str]] = {}
-        self.column = net.parameter(LIMIT, FINITE) if by_part else None
-        with net.at_tick(net.ticks - 1):
-            due = net.event("driver", "finishing", "ending == 1") if by_part and not self.named else None
-            for part, names in by_part.items():
-                self.events[self._add(net, part, names, due)] = names
+    def __init__(self, spec: Spec, network: Description, circuit: Circuit, column: int) -> None:
+        """The variables that a circuit names are watched in every step; if it names none, all are as a trial ends."""
+        self.named, self.column = circuit.unbounded is not None, column  # of the settings table, for the limit
+        self.watched = _named(network, circuit) if self.named else _changing(network)
+        self.tasks = self._add(spec) if self.watched else []
 
-    def _add(self, net: Anatomy, part: str, names: list[str], due: Event | None) -> Event:
-        readings = [f"reading_{k}" for k in range(len(names))]
-        model = "\n".join(f"{name} : 1" for name in [*readings, "tripped_limit", "tripped"]) + "\nat_position : integer"
-        group = net.group(f"watch_{part}", model, per=net.dims[part], private=True)
-        sources = [net.link(group, f"source_{k}", part, name) for k, name in enumerate(names)]
-        net.link(group, "position", "driver", "position", [0] * net.size(net.dims[part]))
-        limit = LIMIT if self.named or isinstance(net.parts[part], Synapses) else FINITE
-        within = " * ".join(f"int(abs({source}) <= {limit})" for source in sources)  # a NaN is within no limit
-        condition = f"tripped == 0 and {within} == 0" + (" and ending == 1" if due else "")
-        event = net.event(group, "runaway", condition, only_on=due)
-        copies = [f"{reading} = {source}" for reading, source in zip(readings, sources, strict=True)]
-        net.on_event(event, "\n".join([*copies, f"tripped = 1; tripped_limit = {limit}; at_position = position"]))
-        net.monitor(event, [*readings, "tripped_limit", "at_position"])
-        return event
+    def _add(self, spec: Spec) -> list[Task]:
+        extremes = [f"{side}_{k}" for k in range(len(self.watched)) for side in ("high", "low")]
+        spec.add_part(
+            WATCH, 1, dict.fromkeys([*extremes, "limit"], 0.0) | dict.fromkeys(["tripped", "at"], np.int32(0))
+        )
+        clock = {name: Ref("ports", name) for name in ("setting", "ending")}
+        clock |= {name: Ref("driver", name) for name in ("position", "active")}
+        last = {"period": spec.ticks, "offset": spec.ticks - 1}
+        due = [] if self.named else [DUE]
+        loading = f"limit = settings(setting + {self.column})"
+        tasks = [spec.make_task("on_event", WATCH, loading, clock, event=CHANGED, only_on=[CHANGED], **last)]
+        tasks += [spec.make_task("threshold", WATCH, f"{RESULT} = ending == 1", clock, event=DUE, **last) for _ in due]
+        within = []
+        for k, ref in enumerate(self.watched.values()):
+            everywhere = [0] * spec.parts[ref.part].size
+            names = {side: spec.ref(WATCH, f"{side}_{k}", everywhere) for side in ("high", "low")}
+            names |= {"x": ref, "ending": spec.ref("ports", "ending", everywhere)}
+            x = "x" if self.named else "where(ending == 1, x, 0.0)"
+            code = f"high = maximum(high, {x})\nlow = maximum(low, -{x})"
+            tasks.append(spec.make_task("run", ref.part, code, names, only_on=due, **last))
+            limit = "limit" if self.named or spec.parts[ref.part].ends else FINITE
+            within.append(f"high_{k} <= {limit} and low_{k} <= {limit}")  # a NaN is within no limit
+        test = f"{RESULT} = tripped == 0 and active == 1 and not ({' and '.join(within)})"
+        found: dict[str, Any] = {"event": RUNAWAY, "only_on": [*due, RUNAWAY]} | last
+        monitor = spec.make_task("monitor", WATCH, "", **found)
+        monitor.names = {name: Ref(WATCH, name) for name in [*extremes, "limit", "at"]}
+        self._limited = [self.named or bool(spec.parts[ref.part].ends) for ref in self.watched.values()]
+        return [
+            *tasks,
+            spec.make_task("threshold", WATCH, test, clock, event=RUNAWAY, only_on=due, **last),
+            spec.make_task("on_event", WATCH, "tripped = 1\nat = position", clock, **found),
+            monitor,
+        ]
 
     def limit(self, cohort: Cohort) -> float:
         """The limit for a cohort's watched variables."""
@@ -88,11 +96,13 @@ class Watch:
         return {divergence.member: divergence for divergence in found}
 
     def _in_variables(self, logs: Mapping[Event, Log]) -> Iterator[Divergence]:
-        for event, names in self.events.items():
-            for member, row in zip(logs[event].seats().tolist(), logs[event].rows, strict=True):
-                for k, name in enumerate(names):
-                    if not abs(value := float(row[f"reading_{k}"])) <= row["tripped_limit"]:
-                        yield Divergence(member, int(row["at_position"]), False, name, value)
+        if not self.watched:
+            return
+        for member, row in zip(logs[RUNAWAY].seats().tolist(), logs[RUNAWAY].rows, strict=True):
+            for k, (name, limited) in enumerate(zip(self.watched, self._limited, strict=True)):
+                for value in (float(row[f"high_{k}"]), -float(row[f"low_{k}"])):
+                    if not abs(value) <= (row["limit"] if limited else FINITE):
+                        yield Divergence(member, int(row["at"]), False, name, value)
 
 
 def _in_outputs(trials: Columns, cohort: Cohort) -> Iterator[Divergence]:
@@ -107,13 +117,25 @@ def _in_outputs(trials: Columns, cohort: Cohort) -> Iterator[Divergence]:
             yield Divergence(member, position, True, name, float(values[member, position]))
 
 
-def _plain_numbers(net: Anatomy, variables: Mapping[str, Variable]) -> list[str]:
-    """The variables that are neither whole numbers, nor constant, nor in physical units."""
-    return [
-        name
-        for name, variable in variables.items()
-        if re.search(rf"^\s*{name}\s*:\s*1\s*(#|$)", net.parts[variable.owner].model, re.MULTILINE)
-    ]
+def _named(network: Description, circuit: Circuit) -> dict[str, Ref]:
+    watched = {}
+    for name in circuit.unbounded or ():
+        variable = network.variable(name)
+        if not variable or variable.name not in network.spec.parts[variable.part].arrays:
+            raise unknown(f"circuit {circuit.name}: unbounded", "variable", name, network.variables)
+        watched[name] = Ref(variable.part, variable.name)
+    return watched
+
+
+def _changing(network: Description) -> dict[str, Ref]:
+    """The circuit's variables that change and are no whole numbers."""
+    written = network.spec.written
+    refs = {name: Ref(variable.part, variable.name) for name, variable in network.variables.items()}
+    return {
+        name: ref
+        for name, ref in refs.items()
+        if ref.part not in GROUPS and ref[:2] in written and network.spec.dtype(ref).kind == "f"
+    }
 
 
 def expectable(cohort: Cohort) -> float:

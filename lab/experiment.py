@@ -11,21 +11,20 @@ import numpy as np
 
 from expectancy import __version__
 from expectancy.analysis.result import Result
-from expectancy.assembly import assemble
-from expectancy.circuits import Circuit, is_bundled
+from expectancy.assembly import Assembly
+from expectancy.circuits import Circuit
 from expectancy.core.errors import Diverged
-from expectancy.core.ports import Shape
+from expectancy.core.ports import LOCATED, TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.layout import Layout
 from expectancy.logbook import Logbook
-from expectancy.protocols import apparatus, driver
 from expectancy.protocols.design import CircuitChoice, Design, FilledIn
 from expectancy.protocols.plan import plan, shape_of
 from expectancy.protocols.reach import check_reach
 from expectancy.protocols.tables import Batch, Tables
 from expectancy.recording import Recording, recordings
-from expectancy.sensing import check_senses
+from expectancy.sensing import check_outputs, check_senses
 from expectancy.settings import Settings, check_parameters
 
 
@@ -42,7 +41,7 @@ def _with_defaults(design: Design, circuit: Circuit) -> Design:
     """`design` with all its circuit's parameters spelled out, so that it reruns exactly in any version."""
     values = dict(circuit.parameters()) | (design.circuit.model_extra or {})
     defaults = {name: value for name, value in values.items() if name not in design.given_parameters}
-    filled_in = FilledIn(subjects=design.filled_in.subjects, parameters=defaults)
+    filled_in = FilledIn(subjects=design.filled_in.subjects, parameters=defaults, user_class=circuit.user_class)
     return design.model_copy(update={"circuit": CircuitChoice(name=circuit.name, **values), "filled_in": filled_in})
 
 
@@ -52,7 +51,7 @@ class Study:
     def __init__(self, design: Design, circuit: Circuit, skipped: int = 0) -> None:
         check_parameters(design, circuit)
         self.design = _with_defaults(design.resolved(), circuit)
-        self.cohorts = plan(self.design, skipped, unbiased=is_bundled(circuit))
+        self.cohorts = plan(self.design, skipped, unbiased=not circuit.user_class)
         check_senses(self.design, self.cohorts, circuit)
         check_reach(self.design)
         self.layout = Layout(self.design, self.cohorts)
@@ -81,11 +80,12 @@ class Experiment:
         self.studies = [Study(design, circuit, skipped) for design in designs]
         shape = shape_of([cohort for study in self.studies for cohort in study.cohorts], circuit.senses)
         shape = shape.covering(at_least or shape)
-        self.assembly = assemble(circuit, shape)
+        self.assembly = Assembly(circuit, shape)
         for study in self.studies:
+            check_outputs(study.cohorts, circuit, self.assembly.network.outputs)
             study.recordings = recordings(study.design, study.layout, self.assembly)
         if probes := {recording.probe for study in self.studies for recording in study.recordings}:
-            self.assembly = assemble(circuit, shape, sorted(probes, key=repr))
+            self.assembly = Assembly(circuit, shape, sorted(probes, key=repr))
         for study in self.studies:
             study.settings = [Settings(study.design, cohort, self.assembly) for cohort in study.cohorts]
 
@@ -165,8 +165,8 @@ class Seating:
     def tile(self) -> Tile:
         """The tile's tables."""
         assembly = self.experiment.assembly
-        defaults = assembly.net.defaults
-        self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.net.shape, self.size, len(defaults))
+        defaults = assembly.defaults
+        self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.shape, self.size, len(defaults))
         table = [np.array(defaults, float)]
         switches = np.zeros((self.size, len(assembly.spec.switches)), bool)
         for study, settings, batch, first in self.rows:
@@ -174,7 +174,7 @@ class Seating:
             rows = settings.rows(batch.members)
             for recording in study.recordings:
                 watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
-                for column, ends in zip(assembly.watch[recording.probe], np.transpose(spans), strict=True):
+                for column, ends in zip(assembly.windows[recording.probe], np.transpose(spans), strict=True):
                     rows[watched, :, :, column] = ends[:, None]
             table.append(rows.ravel())
         return Tile(self._tables.arrays | {"settings": np.concatenate(table)}, switches)
@@ -186,16 +186,16 @@ class Seating:
             self.rows, tables.schedules, tables.first_delivery, strict=True
         ):
             own = {event: log.of(first, len(order)) for event, log in logs.items()}
-            trials = by_position(own[driver.TRIAL_OVER], batch.cohort.length)
+            trials = by_position(own[TRIAL_OVER], batch.cohort.length)
             if diverged := assembly.runaways.find(own, trials, batch.cohort):
                 subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + study.skipped
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
                 study.runaways.append((batch.cohort.name, subject, message))
                 continue
             trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
-            study.logbook.take(batch.cohort, batch.members, trials, order, assembly.net.shape.responses)
+            study.logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)
             if batch.cohort.mazes:
-                visits = own[apparatus.LOCATED]
+                visits = own[LOCATED]
                 paths = np.split(visits.rows["location"], np.cumsum(visits.counts)[:-1])
                 study.logbook.take_paths(batch.cohort, batch.members, paths)
             for recording in study.recordings:

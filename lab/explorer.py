@@ -17,9 +17,10 @@ from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import as_svg, panels, styled
 from expectancy.core.errors import ExpectancyError
 from expectancy.diagrams import Moment, lesion_marks
+from expectancy.finding import AnyCircuit
 from expectancy.protocols.design import Design, Lesion
 from expectancy.protocols.files import Source
-from expectancy.running import AnyCircuit, prepare, read, run
+from expectancy.running import prepare, read, run
 from expectancy.wiring import wiring
 
 SHAM, LESIONED = "sham", "lesioned"
@@ -91,11 +92,11 @@ class Explorer(widgets.HBox):
     def _open(self) -> None:
         design, self._circuit = read(self._designs[self.menu.value], self._subjects, None, self._given_circuit)
         self._base = design.resolved().replace(record=[], checks=[])
-        assembly = prepare(self._base, circuit=type(self._circuit)).assembly
+        assembly = prepare(self._base, circuit=self._circuit).assembly
         self._wiring = wiring(assembly)
         self.lesions = {
             name: self._control(widgets.FloatSlider, name, self._run, max=1, step=0.05, tooltip=site.cuts)
-            for name, site in assembly.net.sites.items()
+            for name, site in assembly.network.sites.items()
         }
         self._start = dict(self._circuit.parameters()) | (design.circuit.model_extra or {})
         self.parameters = {
@@ -131,7 +132,7 @@ class Explorer(widgets.HBox):
         self.design = self._base.only(self.group.value).replace(groups={SHAM: sham}).with_lesions({LESIONED: cuts})
         moment = self._moment()
         recorded = self.design.replace(record=moment.record(self._wiring))
-        self.result = run(recorded, circuit=type(self._circuit), progress=False)
+        self.result = run(recorded, circuit=self._circuit, progress=False)
         if (measures := self.result.main_measures()) != list(self.measure.options):
             _offer(self.measure, measures)
         choosing = self.result.trace("choosing").values.ravel().tolist()

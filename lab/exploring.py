@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from expectancy.core.errors import needing_extra
+from expectancy.finding import AnyCircuit
 from expectancy.protocols.files import Source, bundled
-from expectancy.running import AnyCircuit, prepare
+from expectancy.running import prepare
 
 if TYPE_CHECKING:
     from expectancy.explorer import Explorer

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from expectancy.analysis.choices import WHO, read_choices
 from expectancy.analysis.fits import Fit
 from expectancy.analysis.lab_files import Table
-from expectancy.assembly import find_circuit
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
+from expectancy.descriptions import portable
 from expectancy.engine.runner import Engine
+from expectancy.finding import find_circuit
 from expectancy.jobs import Arrays, Job
 from expectancy.protocols.files import naming
-from expectancy.replay import CANDIDATES, Met, Replay, scoring
+from expectancy.replay import CANDIDATES, Met, Replay
 
 Bounds = Mapping[str, tuple[float, float]]
 SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval
@@ -30,7 +31,7 @@ DIVERGED = 1e12  # the cost of a candidate that diverges, so that any other beat
 
 def fit(
     data: Table,
-    circuit: str | type[Circuit] = "rescorla-wagner",
+    circuit: str | type[Circuit] | Circuit = "rescorla-wagner",
     *,
     columns: Mapping[str, str] | str | None = None,
     missing: str | float | None = None,
@@ -61,8 +62,8 @@ def fit(
         people = [rows for _, rows in trials.groupby([key for key in WHO if key in trials], sort=False)]
         courses = [Replay(_replayed(rows), rows["block"].to_numpy(), responses, chosen, fixed) for rows in people]
     shape = reduce(Shape.covering, (course.shape for course in courses))
-    shared = responses, type(chosen), shape, bounds, fixed, held_out, seed, target
     network = courses[0].prepare(shape, True).assembly.spec.model_dump_json()
+    shared = responses, portable(chosen), shape, bounds, fixed, held_out, seed, target
     identity = [
         hashlib.sha256((trials.to_csv() + network).encode()).hexdigest(),
         repr(chosen.parameters()),
@@ -148,7 +149,7 @@ def _inferred(rows: pd.DataFrame) -> list[Met]:
 def _fit_one(
     rows: pd.DataFrame,
     responses: list[str],
-    circuit: type[Circuit],
+    circuit: Circuit | str,
     shape: Shape,
     bounds: Bounds,
     fixed: dict[str, float],
@@ -157,7 +158,8 @@ def _fit_one(
     target: str,
 ) -> Arrays:
     engine, blocks = Engine(target, jobs=1, progress=False), rows["block"].to_numpy()
-    replay = Replay(_replayed(rows), blocks, responses, scoring(circuit), fixed).prepare(shape, same_draws=True)
+    chosen = find_circuit(circuit)
+    replay = Replay(_replayed(rows), blocks, responses, chosen, fixed).prepare(shape, same_draws=True)
     scored, rest = rows["scored"].to_numpy(), rows["held_out"].to_numpy()
     tried: list[NDArray[np.float64]] = []
 
@@ -181,7 +183,7 @@ def _fit_one(
         half = optimise(lambda candidates: cost(candidates, scored & ~rest), bounds, CANDIDATES, seed, tolerance=0.05)
         fitted["held_out"] = cost(pd.DataFrame([half.x], columns=list(bounds)), scored & rest)
 
-    free = Replay(_inferred(rows), blocks, responses, scoring(circuit), fixed).prepare(shape, same_draws=False)
+    free = Replay(_inferred(rows), blocks, responses, chosen, fixed).prepare(shape, same_draws=False)
     made = np.array([*free.cohort.responses, ""])[free.run(engine, best.loc[[0] * CANDIDATES])["response"]]
     fitted["simulated"] = (made == rows["best"].to_numpy(str)[:, None]).mean(axis=1)
     return {name: np.asarray(value) for name, value in fitted.items()}

@@ -86,12 +86,12 @@ class Job:
             self._stack.enter_context(processes)  # they are killed first, or the pool would wait for them
             return pool.submit, 3 * self.engine.jobs
         client = self.scheduler
-        if isinstance(client, str):
+        if not hasattr(client, "submit"):  # an address, or a cluster
             with needing_extra("dask", "scheduler"):
                 from distributed import Client
             try:
                 client = self._stack.enter_context(Client(client, set_as_default=False))
-            except (OSError, ValueError) as error:
+            except (OSError, TypeError, ValueError) as error:
                 raise InputError(f"scheduler: cannot reach {client}: {error}") from None
         return lambda work, *piece: client.submit(
             _on_worker, __version__, work, piece, pure=False, retries=1

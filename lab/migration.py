@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from expectancy.analysis.result import Result
-from expectancy.assembly import find_circuit, names_circuit
+from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import WIRING
 from expectancy.logbook import response_roles
 from expectancy.protocols.counterbalancing import Swap, inverse, renamed
@@ -106,9 +106,8 @@ def _physical(dim: str, role: str, players: Mapping[str, Mapping[str, str]]) -> 
 def _filled_in(design: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 does not say what the user wrote, so whatever equals its default counts as one."""
     circuit, size = design["circuit"], design["subjects"]
-    defaults = (
-        dict(find_circuit(circuit["name"]).parameters()) | DEFAULTS_THEN if names_circuit(circuit["name"]) else {}
-    )
+    bundled = CIRCUITS.get(circuit["name"])
+    defaults = dict(bundled.parameters()) | DEFAULTS_THEN if bundled else {}
     return {
         "subjects": {name: size for name, group in design["groups"].items() if group["subjects"] == size},
         "parameters": {name: value for name, value in circuit.items() if value == defaults.get(name)},

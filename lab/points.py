@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.analysis.measures import window_means
-from expectancy.assembly import assemble
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of, portable
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
+from expectancy.finding import find_circuit
 from expectancy.jobs import Arrays, Job
 from expectancy.protocols.design import Design
+from expectancy.protocols.plan import shape_of
 
 TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
 Plain = dict[str, Any]  # a design as `result.design` has it
@@ -40,7 +42,7 @@ class Scores(NamedTuple):
     divergence: str  # the message, if it did
 
 
-def _measures(study: Study, circuit: Circuit) -> tuple[list[str], list[str]]:
+def _measures(study: Study, circuit: Circuit, outputs: list[str]) -> tuple[list[str], list[str]]:
     """The measures that score a design by default, and the others that it has."""
     kinds = [kind for cohort in study.cohorts for kind in cohort.types]
     offers = [kind.offered for kind in kinds if not kind.has_accuracy and not kind.forced]
@@ -48,7 +50,7 @@ def _measures(study: Study, circuit: Circuit) -> tuple[list[str], list[str]]:
     usual += dict.fromkeys(f"response:{name}" for offered in offers for name in offered)
     usual += ["cr"] if not all(kind.maze for kind in kinds) else []
     usual += ["steps", "wrong_turns", "reached"] if any(kind.maze for kind in kinds) else []
-    others = ["value"] if assemble(circuit, Shape()).gives_value else []
+    others = ["value"] if "value" in outputs else []
     others += ["reward", *(f"response:{name}" for name in study.layout.labels["response"])]
     others += [f"route:{name}" for name in circuit.routes]
     others += [f"visit:{mark}" for cohort in study.cohorts for mark in cohort.marks]
@@ -66,7 +68,8 @@ class Points:
         self.plain: Plain = study.design.plain()
         self.cells = [(group, phase) for group, own in self.design.groups.items() for phase in own.phases]
         self.cohorts = study.cohorts
-        usual, others = _measures(study, circuit)
+        self.network = description_of(circuit, shape_of(study.cohorts, circuit.senses))
+        usual, others = _measures(study, circuit, self.network.outputs)
         for measure in (measures := [measures] if isinstance(measures, str) else measures or usual):
             if measure == "correct" and measure not in usual:
                 raise InputError(
@@ -86,7 +89,7 @@ class Points:
         `extremes` are the variants that need the largest network. They are checked before any point runs.
         """
         assembly = Experiment([Design(**plain) for plain in extremes], self.circuit).assembly
-        budget = TRIALS_AT_A_TIME // (1 if self.circuit.ticks == 1 else 20)
+        budget = TRIALS_AT_A_TIME // self.circuit.ticks
         lengths = {
             name: sum(p.length * (100 if p.maze else 1) for p in g.phases.values())
             for name, g in self.design.groups.items()
@@ -98,13 +101,13 @@ class Points:
         )
         stride = max(self.sizes.values()) if together > 1 else max(1, budget // sum(lengths.values()) // turn) * turn
         offsets = range(0, max(self.sizes.values()), stride)
-        shared = type(self.circuit), assembly.net.shape, self.scoring, job.engine.requested
+        shared = portable(self.circuit), assembly.shape, self.scoring, job.engine.requested
         pieces = (
             ([variant(k) for k in range(start, min(start + together, count))], offset, stride, *shared)
             for start in range(0, count, together)
             for offset in offsets
         )
-        network = hashlib.sha256(assembly.spec.model_dump_json().encode()).hexdigest()
+        network = hashlib.sha256(assembly.spec.text).hexdigest()
         identity = [identity, self.plain, repr(self.scoring), network, together, stride]
         done = job.run(_score, pieces, math.ceil(count / together) * len(offsets), identity)
         while parts := list(itertools.islice(done, len(offsets))):
@@ -120,7 +123,7 @@ def _joined(parts: Sequence[Arrays], point: int, cell: int) -> Scores:
 
 
 def _score(
-    designs: list[Plain], offset: int, stride: int, circuit: type[Circuit], shape: Shape, scoring: Scoring, target: str
+    designs: list[Plain], offset: int, stride: int, circuit: Circuit | str, shape: Shape, scoring: Scoring, target: str
 ) -> Arrays:
     """One piece: for each cell, an array of (designs, subjects, measures), for the subjects after number `offset`.
 
@@ -133,7 +136,7 @@ def _score(
         )
         for plain in designs
     ]
-    experiment = Experiment(some, circuit(), at_least=shape, skipped=offset)
+    experiment = Experiment(some, find_circuit(circuit), at_least=shape, skipped=offset)
     results = experiment.attempt(Engine(target, jobs=1, progress=False))
 
     def scores(result: Any, group: str, phase: str) -> NDArray[np.float64]:

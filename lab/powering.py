@@ -10,10 +10,11 @@ from scipy.special import stdtrit
 from expectancy.analysis.measures import scores
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
+from expectancy.finding import AnyCircuit
 from expectancy.protocols.design import Design, Spread
 from expectancy.protocols.files import Source
 from expectancy.recording import records_for
-from expectancy.running import AnyCircuit, read, run
+from expectancy.running import read, run
 
 SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 75, 100, 150, 200)
 STUDIES = 4000  # drawn at each size
@@ -55,7 +56,7 @@ def power(
 
     study = _varied(loaded.only(group, reference), chosen, variation)
     whole = [dict(record) | {"subjects": None} for record in records_for(study, [measure])]
-    result = run(study.replace(record=whole, checks=[]), circuit=type(chosen), **engine)
+    result = run(study.replace(record=whole, checks=[]), circuit=chosen, **engine)
     table = scores(result, measure, phase=phase, first=first, last=last).dropna(subset="value")
     a, b = (table.loc[table["group"] == name, "value"].to_numpy() for name in (group, reference))
     if not len(a) or not len(b):

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from expectancy.assembly import MOMENTS, Assembly, Probe
+from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.tile import Log
@@ -25,14 +26,16 @@ class Recording:
     """One variable of one `Record`: an array of (group, subject, trial, [step], the variable's own axes)."""
 
     def __init__(self, place: str, record: Record, name: str, layout: Layout, assembly: Assembly) -> None:
-        if name not in assembly.recordable:
-            raise unknown(f"{place}.variables", f"variable of {assembly.circuit.name}", name, assembly.recordable)
-        self.variable, self.per, self.layout = assembly.recordable[name], record.per, layout
-        at = str(record.step or MOMENTS[self.variable.moment]) if record.per == "trial" else "step"
-        self.probe, self.ticks = Probe(name, at, every_tick=record.per == "ms"), assembly.net.ticks
-        if record.per == "ms" and self.ticks == 1:
-            raise InputError(f"{place}.per: {assembly.circuit.name} has steps, but no milliseconds.")
-        self.axes, groups = assembly.net.axes, layout.design.groups
+        network, ticks = assembly.network, assembly.spec.ticks
+        if not (variable := network.variable(name)):
+            raise unknown(f"{place}.variables", f"variable of {assembly.circuit.name}", name, network.variables)
+        self.variable, self.per, self.layout = variable, record.per, layout
+        self.elements, self.ms_per_step = network.layouts[variable.part], 1000 * assembly.circuit.step
+        self.ms_per_tick = self.ms_per_step / ticks
+        at = str(record.step or MOMENTS[variable.moment]) if record.per == "trial" else "step"
+        between = _ticks_between_samples(f"{place}.per", record.per, assembly.circuit)
+        self.probe = Probe(name, at, between, whole_trial=bool(variable.spikes) and record.per == "trial")
+        groups = layout.design.groups
         self.groups = _chosen(f"{place}.groups", "group", record.groups, list(groups))
         theirs = [phase for phase in layout.phases if any(phase in groups[group].phases for group in self.groups)]
         self.phases = _chosen(f"{place}.phases", "phase", record.phases, theirs)
@@ -53,16 +56,17 @@ class Recording:
             "group": self.groups,
             "subject": self.subjects.tolist(),
             "trial": range(1, len(self.columns) + 1),
-            **{"trial": {}, "step": {"step": range(1, steps + 1)}, "ms": {"ms": range(steps * self.ticks)}}[record.per],
         }
-        self.codes: dict[
-            tuple[Cohort, str], NDArray[np.int64]
-        ] = {}  # where each unit goes on an axis; -1 if it is unused
-        for dim in self.variable.dims:
-            own = {cohort: cohort.axis_labels(dim, self.axes[dim]) for cohort in layout.cohorts}
+        if record.per != "trial":
+            self.coords[record.per] = range(1, steps + 1) if record.per == "step" else range(steps * ticks // between)
+        self.codes: dict[Cohort, list[NDArray[np.int64]]] = {cohort: [] for cohort in layout.cohorts}
+        for number, dim in enumerate(dims := self.elements.dims):
+            own = {cohort: cohort.axis_labels(dim, network.axes[dim]) for cohort in layout.cohorts}
             labels = dict.fromkeys(label for labels in own.values() for label in labels if label is not None)
-            self.coords[dim], index = list(labels), {label: code for code, label in enumerate(labels)}
-            self.codes |= {(cohort, dim): np.array([index.get(label, -1) for label in own[cohort]]) for cohort in own}
+            side = "" if dims.count(dim) == 1 else "_post" if dim in dims[:number] else "_pre"
+            self.coords[dim + side], index = list(labels), {label: code for code, label in enumerate(labels)}
+            for cohort, codes in self.codes.items():  # where each element goes on the axis; -1 if it is unused
+                codes.append(np.array([index.get(label, -1) for label in own[cohort]])[self.elements.points[number]])
         self.values: NDArray[np.float64]
 
     @property
@@ -97,12 +101,10 @@ class Recording:
         index = [rows, np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"]]]
         if self.per != "trial":
             index.append(samples["at_step"])
-        dims = self.variable.dims
         units = samples["unit"] if "unit" in (samples.dtype.names or ()) else np.zeros(len(rows), int)
-        points = np.unravel_index(units, [len(self.axes[dim]) for dim in dims]) if dims else ()
-        index += [self.codes[cohort, dim][point] for dim, point in zip(dims, points, strict=True)]
+        index += [codes[units] for codes in self.codes[cohort]]
         real, readings = np.min(index, axis=0) >= 0, samples["reading"]
-        if axis := self.variable.names:
+        if axis := self.variable.names_axis:
             readings = self.layout.codes(axis, cohort.labels[axis])[readings.astype(int)]
         self.values[self.groups.index(cohort.name)][tuple(points[real] for points in index)] = readings[real]
 
@@ -111,12 +113,25 @@ class Recording:
         phase, number = (values[self.columns] for values in self.layout.trial_labels())
         coords = {dim: list(labels) for dim, labels in self.coords.items()}
         extra = {"phase": ("trial", np.array(list(self.layout.phases))[phase]), "trial_in_phase": ("trial", number)}
-        attrs: dict[str, Any] = {"meaning": self.variable.meaning} | (
-            {"ms_per_step": self.ticks} if self.per == "ms" else {}
-        )
-        if axis := self.variable.names:
+        attrs: dict[str, Any] = {"meaning": self.variable.meaning}
+        if self.per == "ms":
+            attrs["ms_per_step"] = round(self.ms_per_step)
+        if self.per == "tick":
+            attrs["ms_per_tick"] = self.ms_per_tick
+        if axis := self.variable.names_axis:
             attrs["names"] = json.dumps(self.layout.labels[axis])
         return xr.DataArray(self.values, coords | extra, dims=list(coords), name=self.probe.variable, attrs=attrs)
+
+
+def _ticks_between_samples(place: str, per: str, circuit: Circuit) -> int:
+    if per in ("trial", "step"):
+        return circuit.ticks
+    if circuit.ticks == 1:
+        raise InputError(f"{place}: {circuit.name} has steps, but no milliseconds.")
+    ticks = 1 if per == "tick" else 0.001 * circuit.ticks / circuit.step
+    if not math.isclose(ticks, round(ticks)) or circuit.ticks % round(ticks):
+        raise InputError(f'{place}: the ticks and steps of {circuit.name} do not fit whole milliseconds. Use "tick".')
+    return round(ticks)
 
 
 def _chosen(place: str, what: str, wanted: list[str] | None, known: list[str]) -> list[str]:

@@ -9,16 +9,16 @@ import pandas as pd
 from expectancy.analysis.lab_files import Table, numbers, read_table
 from expectancy.analysis.measures import block_means
 from expectancy.analysis.result import Result
-from expectancy.assembly import find_circuit
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
+from expectancy.finding import AnyCircuit, find_circuit
 from expectancy.fitting import DIVERGED, Bounds, check_bounds, fit, optimise
 from expectancy.points import Points
 from expectancy.protocols.design import Design
 from expectancy.protocols.files import Source, load_design, naming
-from expectancy.running import AnyCircuit, read, run
+from expectancy.running import read, run
 from expectancy.sweeping import variants
 
 
@@ -54,8 +54,8 @@ def recover(
         }
         own = load_design(design).replace(circuit=spreads | {"name": source.name}, record=[], checks=[])
         variants(Points(own, source, None, None, None), list(spreads))  # refuses those that a group sets itself
-        result = run(own, circuit=type(source), subjects=subjects, seed=seed, **engine)
-        fits = {other.name: fit(result.trials, type(other), held_out=False, **engine).table for other in chosen}
+        result = run(own, circuit=source, subjects=subjects, seed=seed, **engine)
+        fits = {other.name: fit(result.trials, other, held_out=False, **engine).table for other in chosen}
         best = pd.DataFrame({name: table["bic"] for name, table in fits.items()}).idxmin(axis=1)
         models[source.name] = {name: (best == name).mean() for name in fits}
         for name in source.free:

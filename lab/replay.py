@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.assembly import assemble
+from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
-from expectancy.core.ports import Shape
-from expectancy.core.sites import Anatomy
+from expectancy.core.ports import TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Logs, Tile
 from expectancy.experiment import Study, by_position
-from expectancy.protocols import driver
 from expectancy.protocols.design import Design, Lesion, Phase, Trial
 from expectancy.protocols.plan import shape_of
 from expectancy.protocols.tables import Batch, Tables
@@ -35,17 +33,6 @@ class Met:
     forced: str | None
     probe: bool
     retention: float
-
-
-def scoring(circuit: type[Circuit]) -> Circuit:
-    """The circuit, with the probability that it would have made the forced response in place of `cr`."""
-
-    class Scoring(circuit):  # type: ignore[valid-type,misc]
-        def build(self, net: Anatomy) -> None:
-            super().build(net)
-            self.likelihood(net)
-
-    return Scoring()
 
 
 class Replay:
@@ -77,9 +64,12 @@ class Replay:
         self.cohort, self.shape = replace(cohort, stages=stages), shape_of([cohort], circuit.senses)
 
     def prepare(self, at_least: Shape, same_draws: bool) -> "Replay":
-        """Make the network and the driver's tables. With `same_draws`, candidates differ only in their parameters."""
-        self.assembly = assembly = assemble(self.circuit, self.shape.covering(at_least))
-        memories = [name for name, site in assembly.net.sites.items() if "erase" in site.effects]
+        """Make the network and the driver's tables. With `same_draws`, candidates differ only in their parameters.
+
+        In place of `cr`, the network gives the probability that the circuit would have made the forced response.
+        """
+        self.assembly = assembly = Assembly(self.circuit, self.shape.covering(at_least), likelihood=True)
+        memories = [name for name, site in assembly.network.sites.items() if "erase" in site.effects]
         resets = [
             Lesion(site, effect="erase", from_=stage.name) for stage in self.cohort.stages[1:] for site in memories
         ]
@@ -87,20 +77,20 @@ class Replay:
         self.cohort = replace(self.cohort, keys=keys, group=self.cohort.group.model_copy(update={"lesions": resets}))
         self.settings = Settings(self.study.design, self.cohort, assembly)
         batch = Batch(self.cohort, self.settings.timeline, slice(None))
-        self.tables = Tables([batch], assembly.net.shape, len(keys), len(assembly.net.defaults)).arrays
+        self.tables = Tables([batch], assembly.shape, len(keys), len(assembly.defaults)).arrays
         return self
 
     def run(self, engine: Engine, candidates: pd.DataFrame) -> Columns:
         """The driver's log, as (trials, candidates), and which have `diverged`. There can be up to a tile of them."""
-        net, rows = self.assembly.net, self.settings.rows(slice(None))
+        net, rows = self.assembly.network, self.settings.rows(slice(None))
         for name, values in candidates.items():
             rows[: len(values), ..., net.parameters[name]] = values.to_numpy()[:, None, None]
         self._tile = Tile(
-            self.tables | {"settings": np.append(net.defaults, rows)},
+            self.tables | {"settings": np.append(self.assembly.defaults, rows)},
             np.tile(self.settings.switched_on, (len(rows), 1)),
         )
         engine.run(self.assembly.spec, self.assembly.lanes, [self])
-        log = by_position(self._logs[driver.TRIAL_OVER], self.cohort.length)
+        log = by_position(self._logs[TRIAL_OVER], self.cohort.length)
         log["diverged"] = np.isin(np.arange(len(rows)), list(self.assembly.runaways.find(self._logs, log, self.cohort)))
         return {name: values[: len(candidates)].T for name, values in log.items()}
 

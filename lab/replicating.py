@@ -6,14 +6,13 @@ from os import PathLike
 
 from expectancy.analysis.folders import PAPER_FIGURES, Destination, result_files
 from expectancy.analysis.replication import Replication
-from expectancy.assembly import assemble, find_circuit
 from expectancy.core.errors import unknown
-from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
+from expectancy.finding import AnyCircuit, find_circuit
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.files import LIBRARY, bundled, load_design
-from expectancy.running import AnyCircuit, for_circuit, override
+from expectancy.running import for_circuit, override
 
 SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")
 LINKS, CRITIC = ["theta_m", "theta_o", "omega", "psi"], ["Vm", "Vo", "delta_m", "delta_o"]
@@ -39,13 +38,15 @@ def replicate(
     if simulation not in (None, *SIMULATIONS):
         raise unknown("simulation", "simulation", simulation, SIMULATIONS)
     engine, chosen = Engine(target, jobs, progress), find_circuit(circuit or "aff-atp")
-    names, assembly = [simulation] if simulation else list(SIMULATIONS), assemble(chosen, Shape())
-    if not simulation and "xor" not in assembly.net.sites:
+    names = [simulation] if simulation else list(SIMULATIONS)
+    pilot = override(load_design(bundled()[names[0]]), 1, seed).replace(circuit=chosen.name)
+    network = Experiment([pilot], chosen).assembly.network
+    if not simulation and "xor" not in network.sites:
         warnings.warn(f"{chosen.name} has no xor to lesion, so Simulation 4 is left out.", stacklevel=2)
         names.remove("xor-lesion")
     subjects = chosen.subjects if subjects is None else subjects
     designs = [override(load_design(bundled()[name]), subjects, seed) for name in names]
-    if {*LINKS, *CRITIC} <= assembly.recordable.keys():
+    if {*LINKS, *CRITIC} <= network.variables.keys():
         designs = list(map(_recorded, names, designs))
     experiment = Experiment([for_circuit(design, chosen) for design in designs], chosen)
     checks = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text("utf-8"))["claims"]

@@ -6,14 +6,13 @@ from typing import Any
 
 from expectancy.analysis.folders import Destination, run_files
 from expectancy.analysis.result import Result
-from expectancy.assembly import find_circuit
 from expectancy.circuits import CIRCUITS, Circuit
+from expectancy.core.errors import InputError
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
+from expectancy.finding import AnyCircuit, bundled_circuit, find_circuit
 from expectancy.protocols.design import Design
 from expectancy.protocols.files import Source, load_design, naming
-
-AnyCircuit = str | type[Circuit] | None
 
 
 def run(
@@ -46,13 +45,13 @@ def run(
 def network(design: Source, *, subjects: int | None = None, seed: int | None = None, circuit: AnyCircuit = None) -> Any:
     """The design as a live `brian2.Network` in this process, to inspect or to run with monitors of your own.
 
-    Element `k` of subject `s` has index `k * subjects + s`. A step lasts `network["driver"].dt`.
+    Element `k` of subject `s` has index `k * subjects + s`. A tick lasts `network["driver"].dt`.
     """
-    from expectancy.engine.network import build
+    from expectancy.engine.network import Live
 
     experiment = prepare(design, subjects=subjects, seed=seed, circuit=circuit)
     (seating,) = experiment.tiles(experiment.subjects)
-    return build(experiment.assembly.spec, experiment.subjects, seating.tile().tables).network
+    return Live(experiment.assembly.spec, experiment.subjects, seating.tile().tables).network
 
 
 def prepare(
@@ -70,7 +69,9 @@ def read(source: Source, subjects: int | None, seed: int | None, circuit: AnyCir
     if circuit:
         return for_circuit(design, chosen := find_circuit(circuit)), chosen
     with naming(source):
-        return design, find_circuit(design.circuit.name)
+        if user_class := design.filled_in.user_class:
+            raise InputError(f"circuit: this ran on a class of the user's, {user_class}. Give that as `circuit`.")
+        return design, bundled_circuit(design.circuit.name)
 
 
 def for_circuit(design: Design, circuit: Circuit) -> Design:

@@ -10,15 +10,14 @@ import pandas as pd
 
 from expectancy.analysis.statistics import paired_effect
 from expectancy.analysis.sweeps import Screen
-from expectancy.assembly import assemble
 from expectancy.core.errors import Diverged, InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
+from expectancy.finding import AnyCircuit
 from expectancy.jobs import Job
 from expectancy.points import Plain, Points, Scores
 from expectancy.protocols.files import Source, naming
-from expectancy.running import AnyCircuit, read
+from expectancy.running import read
 
 START = "start"  # the onset of a lesion that holds throughout
 Case = tuple[tuple[str, ...], float, str]  # the sites, strength and onset of a lesion
@@ -51,7 +50,7 @@ def screen(
     engine, (loaded, chosen) = Engine(target, jobs, progress), read(design, subjects, seed, circuit)
     with naming(design):
         points = Points(loaded, chosen, measure and [measure], first, last)
-    known, phases = assemble(chosen, Shape()).net.sites, dict.fromkeys(phase for _, phase in points.cells)
+    known, phases = points.network.sites, dict.fromkeys(phase for _, phase in points.cells)
     sites, strengths, onsets = list(dict.fromkeys(sites or known)), strengths or [1.0], onsets or [START]
     for what, names, allowed in (("lesion site", sites, known), ("onset", onsets, [START, *phases])):
         for name in names:

@@ -49,6 +49,16 @@ def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> Non
         _check_kinds(used, circuit)
 
 
+def check_outputs(cohorts: list[Cohort], circuit: Circuit, outputs: list[str]) -> None:
+    """Raise if a trial would be scored by a port that the circuit never sets."""
+    for cohort in cohorts:
+        for stage in cohort.stages:
+            for kind in (cohort.types[k] for k in stage.types):
+                if (needed := "choice" if kind.offered or kind.maze else "cr") not in outputs:
+                    place = f"groups.{cohort.name}.phases.{stage.name}"
+                    raise OutOfScope(f"{place}: its trials are scored by `{needed}`, which {circuit.name} never sets.")
+
+
 def _check_kinds(used: dict[str, Outcome], circuit: Circuit) -> None:
     first: dict[tuple[float, ...], tuple[str, str]] = {}
     for name, outcome in used.items():

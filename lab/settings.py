@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
+from expectancy.core.description import EFFECTS
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
 from expectancy.core.ports import GIVEN
-from expectancy.core.sites import EFFECTS
 from expectancy.core.streams import draw_number, uniform
 from expectancy.protocols.cohort import Cohort
 from expectancy.protocols.design import Design, Lesion, Spread
@@ -58,26 +58,29 @@ class Settings:
 
     def __init__(self, design: Design, cohort: Cohort, assembly: Assembly) -> None:
         self.cohort, self.assembly = cohort, assembly
-        self.timeline = timeline(cohort, assembly.net.shape.steps)
+        self.timeline = timeline(cohort, assembly.shape.steps)
         self.switches = {"criterion"} if any(stage.phase.criterion for stage in cohort.stages) else set()
         self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
-        self.shared = np.tile(assembly.net.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
+        self.shared = np.tile(assembly.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
         for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):
             values = (design.circuit.model_extra or {}) | cohort.group.parameters | epoch.stage.phase.parameters
             for name, value in values.items():
+                if name in assembly.network.unread and value != getattr(assembly.circuit.parameters(), name):
+                    raise InputError(
+                        f"{name} would have no effect: none of the code of {assembly.circuit.name} reads it."
+                    )
                 if isinstance(value, Spread):
                     self.drawn[name, epoch.stage.name] = draw_parameter(name, value, assembly.circuit, cohort.keys)
                 else:
-                    rows[:, assembly.net.parameters[name]] = value
-            for name, columns in assembly.drives.items():
+                    rows[:, assembly.network.parameters[name]] = value
+            for name in assembly.network.blocks.keys() & {"worth", "capacity"}:
                 for kind, value in getattr(epoch.stage, name).items():
                     if kind in cohort.kinds:
-                        rows[:, columns.start + cohort.kinds.index(kind)] = value
-        if assembly.runaways.column is not None:
-            self.shared[..., assembly.runaways.column] = assembly.runaways.limit(cohort)
-        used = {name for name, k in assembly.net.parameters.items() if self.shared[..., k].any()}
+                        rows[:, assembly.network.blocks[name] + cohort.kinds.index(kind)] = value
+        self.shared[..., assembly.runaways.column] = assembly.runaways.limit(cohort)
+        used = {name for name, k in assembly.network.parameters.items() if self.shared[..., k].any()}
         self.switches |= (used | {name for name, _ in self.drawn}) & assembly.circuit.parameters.model_fields.keys()
-        if assembly.net.givens:
+        if assembly.network.blocks.keys() & GIVEN.keys():
             self._give()
         for number, lesion in enumerate(cohort.group.lesions):
             self._lesion(f"groups.{cohort.name}.lesions[{number + 1}]", number, lesion)
@@ -91,7 +94,7 @@ class Settings:
         """The rows of some subjects: (subjects, epochs, patterns, columns)."""
         rows = np.tile(self.shared, (len(self.cohort.keys[members]), 1, 1, 1))
         for (name, phase), values in self.drawn.items():
-            rows[:, self.during(phase), :, self.assembly.net.parameters[name]] = values[members, None]
+            rows[:, self.during(phase), :, self.assembly.network.parameters[name]] = values[members, None]
         return rows
 
     def during(self, *phases: str) -> NDArray[np.bool_]:
@@ -99,14 +102,14 @@ class Settings:
         return np.array([epoch.stage.name in phases for epoch in self.timeline.epochs])
 
     def _give(self) -> None:
-        net, innate = self.assembly.net, endowment(self.cohort)
+        net, innate = self.assembly.network, endowment(self.cohort)
         numbers = {axis: {point: k for k, point in enumerate(net.axes[axis])} for axis, _ in GIVEN.values()}
         for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):
             for name, values in (innate | motives(self.cohort, epoch.stage)).items():
-                rows[:, [net.givens[name] + numbers[GIVEN[name][0]][point] for point in values]] = list(values.values())
+                rows[:, [net.blocks[name] + numbers[GIVEN[name][0]][point] for point in values]] = list(values.values())
 
     def _lesion(self, place: str, number: int, lesion: Lesion) -> None:
-        sites = self.assembly.net.sites
+        sites = self.assembly.network.sites
         if lesion.site not in sites:
             raise unknown(f"{place}.site", f"lesion site of {self.assembly.circuit.name}", lesion.site, sites)
         site = sites[lesion.site]
@@ -116,7 +119,7 @@ class Settings:
                 f"{place}.effect: {lesion.effect!r} does not apply to {lesion.site!r}. It applies to: {able}."
             )
         column = "wipes" if lesion.effect == "erase" and lesion.strength == 1 else EFFECTS[lesion.effect]
-        target = self.shared[..., site.columns[column]]
+        target = self.shared[..., slice(*site.columns[column])]
         units = self._units(f"{place}.unit", lesion, site.dims) if lesion.unit else np.ones(target.shape[-1], bool)
         in_epoch = [number in epoch.lesions for epoch in self.timeline.epochs]
         holds = np.outer(in_epoch, [number in pattern for pattern in self.timeline.patterns])[..., None] & units
@@ -133,7 +136,7 @@ class Settings:
 
     def _units(self, place: str, lesion: Lesion, dims: tuple[str, ...]) -> NDArray[np.bool_]:
         """Which of a site's units a lesion hits: those with its `unit` on one axis, wherever they lie on the others."""
-        axes = self.assembly.net.axes
+        axes = self.assembly.network.axes
         named = (self.cohort.axis_labels(dim, axes[dim]) for dim in dims)
         labels = [["" if label is None else str(label) for label in own] for own in named]
         along = [k for k, own in enumerate(labels) if lesion.unit in own]

@@ -8,16 +8,19 @@ from typing import Any
 from expectancy.analysis.folders import Destination
 from expectancy.analysis.grid import FILES, Grid
 from expectancy.analysis.result import Result
-from expectancy.assembly import assemble, find_circuit
 from expectancy.circuits import CIRCUITS, Circuit
+from expectancy.core.description import Description
 from expectancy.core.errors import InputError, OutOfScope
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
+from expectancy.finding import find_circuit
 from expectancy.protocols.design import Design, Record
 from expectancy.protocols.files import Source, bundled, load_design, naming
+from expectancy.protocols.plan import shape_of
 from expectancy.recording import records_for
 from expectancy.running import override
+from expectancy.sensing import check_outputs
 
 
 def phenomena(
@@ -44,15 +47,27 @@ def phenomena(
     ]
     library = {name: override(design, subjects, seed) for name, design in _library(designs).items()}
     cells: dict[tuple[str, str], Result | str] = {}
-    batches: dict[tuple[Circuit, bool], dict[str, Design]] = {}  # one build for trials, and one for mazes
+    batches: dict[tuple[Circuit, bool], dict[str, Study]] = {}  # one build for trials, and one for mazes
     for name, design in library.items():
         for circuit in chosen:
-            own = design.replace(circuit=circuit.name, record=_needed(design))
+            cells[name, circuit.name] = ""
             with naming(name):
-                cells[name, circuit.name] = _out_of_scope(own, circuit)
-            if not cells[name, circuit.name]:
-                batches.setdefault((circuit, bool(design.mazes)), {})[name] = own
-    experiments = {key: Experiment(list(batch.values()), key[0]) for key, batch in batches.items()}
+                try:
+                    study = Study(design.replace(circuit=circuit.name, record=_needed(design)), circuit)
+                    batches.setdefault((circuit, bool(design.mazes)), {})[name] = study
+                except OutOfScope as error:
+                    cells[name, circuit.name] = str(error)
+    experiments = {}
+    for (circuit, in_mazes), batch in batches.items():
+        shape = shape_of([cohort for study in batch.values() for cohort in study.cohorts], circuit.senses)
+        for name, study in list(batch.items()):
+            if reason := _lacking(study, circuit, description_of(circuit, shape)):
+                cells[name, circuit.name] = reason
+                del batch[name]
+        if batch:
+            experiments[circuit, in_mazes] = Experiment(
+                [study.design for study in batch.values()], circuit, at_least=shape
+            )
     destination, diverged = Destination(out, overwrite, FILES), []
     for key, experiment in experiments.items():
         for name, study, result in zip(batches[key], experiment.studies, experiment.attempt(engine), strict=True):
@@ -87,21 +102,18 @@ def _needed(design: Design) -> list[Record]:
     return records_for(design, [side.measure or check.measure for check, side in sides])
 
 
-def _out_of_scope(design: Design, circuit: Circuit) -> str:
-    """Why the circuit cannot sense or act in the design, or "" if it can."""
+def _lacking(study: Study, circuit: Circuit, network: Description) -> str:
+    """What the design needs and the circuit has not, or "" if there is nothing."""
+    design = study.design
     try:
-        study = Study(design, circuit)
+        check_outputs(study.cohorts, circuit, network.outputs)
     except OutOfScope as error:
         return str(error)
-    assembly = assemble(circuit, Shape())
-    sites = {
-        lesion.site for group in study.design.groups.values() for lesion in group.lesions
-    } - assembly.net.sites.keys()
-    if sites:
+    if sites := {lesion.site for group in design.groups.values() for lesion in group.lesions} - network.sites.keys():
         return f"{circuit.name} has no {min(sites)} to lesion or stimulate."
     measures = {side.measure or check.measure for check in design.checks for side in (check.higher, check.lower)}
-    if "value" in measures and "value" not in assembly.recordable:
+    if "value" in measures and "value" not in network.outputs:
         return f"{circuit.name} gives no value."
-    if lacking := {name for record in design.record for name in record.variables} - assembly.recordable.keys():
+    if lacking := {name for record in design.record for name in record.variables if not network.variable(name)}:
         return f"{circuit.name} has no {min(lacking)} to record."
     return ""

@@ -17,10 +17,11 @@ from expectancy.analysis.sweeps import Sweep
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine
+from expectancy.finding import AnyCircuit
 from expectancy.jobs import Job
 from expectancy.points import Plain, Points
 from expectancy.protocols.files import Source, naming
-from expectancy.running import AnyCircuit, read
+from expectancy.running import read
 
 Values = str | Sequence[float]
 OUTCOME_KEYS = ("magnitude", "omission", "delay")

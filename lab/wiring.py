@@ -1,122 +1,135 @@
 """Reads from a circuit's own code which of its parts feeds which, and where each lesion site lies."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from expectancy.analysis.diagram import Box, Row, Wiring
 from expectancy.assembly import Assembly
-from expectancy.core.blueprint import DECLARATION, statements
-from expectancy.core.sites import Anatomy
-from expectancy.core.spec import Group, Synapses, Task
+from expectancy.core.description import Description
+from expectancy.core.ports import GROUPS
+from expectancy.core.spec import IDENTIFIER, RESULT, Event, Ref, Task
 
 # The ports that are drawn. Others, such as the step's number, only time the circuit.
 INPUTS = {"intensity": "stimuli", "place": "place", "reward": "reward", "outcome_kind": "reward", "drive": "drives"}
 OUTPUTS = {"choice": "choice", "cr": "conditioned response"}
 
-Named = tuple[str, str]  # a part, and one of its variables
+Named = tuple[str, str]  # a part, and one of its variables or events
+
+
+class Flow(NamedTuple):
+    """A part's code sets one variable from some others."""
+
+    owner: str
+    written: Named
+    reads: set[Named]
 
 
 def wiring(assembly: Assembly) -> Wiring:
     """A box for each group, and for synapses that store something; an arrow wherever one reads another."""
-    net = assembly.net
-    flows = [(task.owner, *flow) for task in assembly.tasks for flow in _flows(net, task)]
-    flows = [flow for flow in flows if flow[1] != ("ports", "value")]  # a measure, which nothing in the circuit reads
+    net, parts = assembly.network, assembly.network.spec.parts
+    tasks = net.spec.tasks[slice(*net.circuit_tasks)]
+    flows = [flow for task in tasks for flow in _flows(net, task)]
+    flows = [flow for flow in flows if flow.written != ("ports", "value")]  # a measure, which no part reads
     signals = _signals(net, flows)
-    neurons = {name: pools for name, pools in net.pooled.items() if name not in net.pooled.values()}
     # Other ports that the circuit sets count as part of what sets them.
-    setters = {written: owner for owner, written, _ in flows if written[0] in ("ports", "responses")}
+    setters = {flow.written: flow.owner for flow in flows if flow.written[0] in GROUPS}
 
     def box(part: str, name: str = "") -> str:
-        port = (INPUTS | OUTPUTS).get(name)
-        return f"port {port}" if port else setters.get((part, name)) or neurons.get(part, part)
+        if part in GROUPS and (port := (INPUTS | OUTPUTS).get(name)):
+            return f"port {port}"
+        part = setters.get((part, name), part)
+        return net.drawn_in.get(part, part)
 
     rows: dict[str, list[Row]] = defaultdict(list)
     for name, site in net.sites.items():
-        shown = [(net.variables[variable].owner, variable) for variable in site.variables]
-        for owner, variable in shown or [(user, "") for user in _users(assembly, name)]:
-            rows[box(owner)].append(Row(name, variable))
+        shown = [(part, net.name_of(part, variable)) for part, variable in map(_named, site.variables)]
+        users = [site.part] if site.part else _users(net, tasks, name)
+        for owner, variable in [own for own in shown if own[1]] or [(user, "") for user in users]:
+            rows[box(owner)].append(Row(name, variable or ""))
 
-    drawn = {*rows, *(variable.owner for variable in net.variables.values())}
+    drawn = {*rows, *(variable.part for variable in net.variables.values())}
     arrows: dict[tuple[str, str], bool] = {}  # true if it only trains the synapses at its end
     for owner, written, reads in flows:
-        part = net.parts[owner]
-        direct = written[1] == "cr" or (isinstance(part, Synapses) and owner not in drawn)
+        ends = parts[owner].ends
+        direct = owner not in drawn if ends else written == ("ports", "cr")
         via = box(*written) if direct else box(owner)
         for read in sorted(reads & signals - {written}):
-            trains = isinstance(part, Synapses) and written[0] == owner and read[0] != part.source
-            for ends, kind in (((box(*read), via), trains), ((via, box(*written)), False)):
-                if ends[0] != ends[1]:
-                    arrows[ends] = arrows.get(ends, True) and kind
+            trains = bool(ends) and written[0] == owner and read[0] != (ends and ends[0].part)
+            for arrow, kind in (((box(*read), via), trains), ((via, box(*written)), False)):
+                if arrow[0] != arrow[1]:
+                    arrows[arrow] = arrows.get(arrow, True) and kind
 
     used = {*rows, *(name for arrow in arrows for name in arrow)}
     boxes = {f"port {name}": Box(name, "input", ()) for name in INPUTS.values()}
-    for name, part in net.parts.items():
+    for name, part in parts.items():
         own = sorted(rows[name], key=lambda row: not row.variable)
+        variables = {key: variable for key, variable in net.variables.items() if variable.part == name}
         if assembly.circuit.shown:
-            own[:0] = [Row("", k) for k in assembly.circuit.shown if net.variables[k].owner == name]
-        elif not any(row.variable for row in own):  # then its first variable stands for it
-            declared = re.findall(r"^\s*(\w+)\s*:\s*1\b", part.model, re.MULTILINE)
-            own[:0] = [Row("", k) for k in declared if (name, k) in signals and k in assembly.recordable][:1]
-        kind_of_part: Any = "synapses" if isinstance(part, Synapses) else "population"
+            own[:0] = [Row("", key) for key in assembly.circuit.shown if key in variables]
+        elif not any(row.variable for row in own):  # then its spikes, or its first variable, stand for it
+            spikes = [key for key, variable in variables.items() if variable.spikes]
+            graded = [
+                key for key, v in variables.items() if (name, v.name) in signals and _is_graded(net, name, v.name)
+            ]
+            own[:0] = [Row("", key) for key in [*spikes, *graded][:1]]
+        kind_of_part: Any = "synapses" if part.ends else "population"
         boxes[name] = Box(name.removesuffix("_pools"), kind_of_part, tuple(own))
     boxes |= {f"port {name}": Box(name, "output", ()) for name in OUTPUTS.values()}
     return Wiring({name: own for name, own in boxes.items() if name in used}, arrows)
 
 
-def _users(assembly: Assembly, site: str) -> list[str]:
+def _named(variable: str) -> Named:
+    part, _, name = variable.partition(".")
+    return part, name
+
+
+def _is_graded(net: Description, part: str, name: str) -> bool:
+    return name in net.spec.parts[part].arrays and net.spec.dtype(Ref(part, name)).kind == "f"
+
+
+def _home(net: Description, part: str) -> str:
+    return net.spec.parts[part].of or part
+
+
+def _users(net: Description, tasks: list[Task], site: str) -> list[str]:
     """The parts whose code has the site as a factor, or reads its settings."""
-    net = assembly.net
-    pattern = rf"\b{re.escape(site)}\b|setting \+ {net.sites[site].columns['gain'].start}\b"
-    return list(dict.fromkeys(task.owner for task in assembly.tasks if re.search(pattern, statements(net.code(task)))))
+    column = re.compile(rf"setting__\d+r \+ {net.sites[site].columns['gain'][0]}\b")
+    return list(
+        dict.fromkeys(
+            _home(net, task.part)
+            for task in tasks
+            if ("parameters", site) in {ref[:2] for ref in task.reads} or any(column.search(s.value) for s in task.code)
+        )
+    )
 
 
-def _signals(net: Anatomy, flows: list[tuple[str, Named, set[Named]]]) -> set[Named]:
+def _signals(net: Description, flows: list[Flow]) -> set[Named]:
     """The variables that follow from an input, a neuron or a lesion site, and not from the clock alone."""
-    seeds = [*INPUTS, *(name for site in net.sites.values() for name in site.variables)]
-    signals = {(net.variables[name].owner, name) for name in seeds if name in net.variables}
-    signals |= {written for _, written, _ in flows if written[0] in net.pooled}
-    while more := {written for _, written, reads in flows if reads & signals} - signals:
+    signals = {(part, name) for part in GROUPS[:-1] for name in INPUTS}
+    signals |= {_named(variable) for site in net.sites.values() for variable in site.variables}
+    whole = {*net.drawn_in, *net.drawn_in.values(), *(site.part for site in net.sites.values())}
+    signals |= {flow.written for flow in flows if flow.written[0] in whole}
+    while more := {flow.written for flow in flows if flow.reads & signals} - signals:
         signals |= more
     return signals
 
 
-def _flows(net: Anatomy, task: Task) -> Iterator[tuple[Named, set[Named]]]:
+def _as_variable(event: Event) -> Named:
+    return event[0], f"event {event[1]}"
+
+
+def _flows(net: Description, task: Task) -> Iterator[Flow]:
     """For each variable that a task sets, the variables from which it does."""
-    part, local = net.parts[task.owner], dict[str, set[Named]]()
-
-    def reads(owner: str, code: ast.AST) -> set[Named]:
-        names = {node.id for node in ast.walk(code) if isinstance(node, ast.Name)}
-        return {read for name in names for read in local.get(name) or filter(None, [_find(net, owner, name)])}
-
-    trigger: set[Named] = set()
-    if task.kind in ("pathway", "run_on_event"):
-        emitter, event = part, task.name
-        if isinstance(part, Synapses):
-            pathway = part.pathways[task.name]
-            emitter, event = net.parts[part.source if pathway.side == "pre" else part.target], pathway.event
-        assert isinstance(emitter, Group)
-        trigger = reads(emitter.name, ast.parse(emitter.events[event]))
-    for line in ast.parse(statements(net.code(task))).body:
-        assert isinstance(line, ast.Assign | ast.AugAssign)
-        name = ast.unparse(line.targets[0] if isinstance(line, ast.Assign) else line.target)
-        if written := _find(net, part.name, name):
-            yield written, reads(part.name, line.value) | trigger
+    known = {name: {(_home(net, ref.part), ref.array)} for name, ref in task.names.items()}
+    trigger = {_as_variable(task.event)} if task.event and task.kind != "threshold" else set()
+    for line in task.code:
+        reads = {read for name in IDENTIFIER.findall(line.value) for read in known.get(name, ())}
+        if ref := task.target if line.target == RESULT else task.names.get(line.target):
+            yield Flow(_home(net, task.part), (_home(net, ref.part), ref.array), reads | trigger)
+        elif line.target == RESULT and task.event:
+            if any(other.event == task.event and other is not task for other in net.spec.tasks):
+                yield Flow(task.part, _as_variable(task.event), reads)
         else:
-            local[name] = local.get(name, set()) | reads(part.name, line.value)
-
-
-def _find(net: Anatomy, owner: str, name: str) -> Named | None:
-    """The variable that `name` stands for in a part's code, by Brian2's rules. None for a temporary or a function."""
-    part = net.parts[owner]
-    for link in part.links:
-        if link.name == name:
-            return link.owner, link.variable
-    if name in dict(DECLARATION.findall(part.model)) and not name.endswith("_post"):
-        return owner, name
-    if isinstance(part, Synapses):
-        end = part.source if name.endswith("_pre") else part.target
-        return _find(net, end, name.removesuffix("_pre").removesuffix("_post"))
-    return None
+            known[line.target] = reads

@@ -354,7 +354,7 @@ class Record(Model):
     """Variables to record, once a trial, at every step or, in a spiking circuit, every millisecond."""
 
     variables: Annotated[list[str], Listed, Field(min_length=1)]
-    per: Literal["trial", "step", "ms"] = "trial"
+    per: Literal["trial", "step", "ms", "tick"] = "trial"
     step: Step | None = None  # when a once-a-trial recording is read
     subjects: Annotated[list[Count], Listed, Field(min_length=1)] | None = None
     groups: Annotated[list[Label], Listed, Field(min_length=1)] | None = None
@@ -396,6 +396,7 @@ class FilledIn(Model):
 
     subjects: dict[Label, Count] = {}  # group -> the size that it took from the design
     parameters: dict[str, Number] = {}  # those that came from the circuit
+    user_class: str | None = None  # if the circuit was no bundled one, whatever its name
 
 
 class Design(Conditions):
@@ -464,7 +465,7 @@ class Design(Conditions):
         groups = {name: inheritance.without_empty_phases(name, own) for name, own in self._spelled_out().items()}
         sizes = {name: self.subjects for name, group in groups.items() if group.subjects is None}
         groups |= {name: groups[name].model_copy(update={"subjects": size}) for name, size in sizes.items()}
-        filled_in = FilledIn(subjects=sizes, parameters=self.filled_in.parameters)
+        filled_in = self.filled_in.model_copy(update={"subjects": sizes})
         return self.model_copy(update={"groups": groups, "filled_in": filled_in})
 
     def _spelled_out(self) -> dict[str, Group]:

@@ -29,7 +29,7 @@ def shape_of(cohorts: list[Cohort], senses: Senses) -> Shape:
         stimuli=max(1, *(len(cohort.stimuli) for cohort in cohorts)),
         responses=max(1, *(len(cohort.responses) for cohort in cohorts)),
         steps=max(kind.steps for cohort in cohorts for kind in cohort.types),
-        kinds=max(1, *(len(cohort.kinds) for cohort in cohorts)),
+        kinds=max(1, *(len(cohort.kinds) for cohort in cohorts)) if senses.kinds or senses.devaluation else 1,
         chances=max([2, *(len(chances) for cohort in cohorts for chances in cohort.payoffs)]),
         box=any(stage.box for cohort in cohorts for stage in cohort.stages),
         layouts=max([0, *(len(maze.layouts) for cohort in cohorts for maze in cohort.mazes)]),

@@ -6,10 +6,10 @@ import json
 import numpy as np
 
 import expectancy as ex
-from expectancy.assembly import assemble, find_circuit
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
+from expectancy.finding import find_circuit
 
 STIMULI, RESPONSES = ["tone", "light", "click"], ["left", "right", "rear"]
 
@@ -45,7 +45,7 @@ def random_design(circuit, seed):
         phases[name] = {"trials": [trial() for _ in range(3)], "order": pick(["shuffled", "random", "fixed"])}
     if senses.devaluation:
         phases["third"]["devalue"] = {pick(["pellet", "twin"]): 0.8}
-    sites = assemble(chosen, Shape()).net.sites
+    sites = description_of(chosen).sites
     lesions = [{"site": pick(list(sites)), "strength": 0.6, "trials": [pick(STIMULI)]}]
     for name, site in sites.items():
         if units := {"response": RESPONSES, "stimulus": STIMULI, "kind": ["pellet"]}.get(

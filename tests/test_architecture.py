@@ -6,33 +6,33 @@ from pathlib import Path
 
 import pytest
 
-from expectancy.assembly import assemble
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 from expectancy.protocols.tables import tables_for
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("folder", ["core", "protocols", "circuits", "analysis"])
-def test_a_package_imports_only_itself_and_core_and_never_brian2(folder):
+def test_a_package_imports_only_itself_and_core(folder):
     imported = set()
     for path in (ROOT / folder).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 imported |= {".".join((prefix + alias.name).split(".")[:2]) for alias in node.names}
-    ours = {name for name in imported if name.startswith(("expectancy", "brian2"))}
+    ours = {name for name in imported if name.startswith("expectancy")}
     assert ours == {"expectancy.core", f"expectancy.{folder}"}
 
 
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_a_circuit_cannot_see_the_drivers_secrets(name):
-    assembly = assemble(CIRCUITS[name](), shape := Shape(box=True, layouts=2))
-    parts = [assembly.net.parts[owner] for owner in {task.owner for task in assembly.tasks}]
-    assert not {link.owner for part in parts for link in part.links} & {"driver", "criterion_window", "levers"}
-    text = " ".join(item.model_dump_json() for item in [*parts, *assembly.tasks])
-    assert not set(re.findall(r"(\w+)\(", text)) & set(tables_for(shape))
+    network = description_of(CIRCUITS[name](), shape := Shape(box=True, layouts=2))
+    tasks = network.spec.tasks[slice(*network.circuit_tasks)]
+    assert not {ref.part for task in tasks for ref in task.names.values()} & {"driver", "criterion_window", "levers"}
+    text = " ".join(line.value for task in tasks for line in task.code)
+    assert set(re.findall(r"(\w+)\(", text)) & set(tables_for(shape)) <= {"settings"}
 
 
 def test_importing_the_command_loads_nothing_heavy(tmp_path):

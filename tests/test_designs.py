@@ -267,9 +267,7 @@ class Taster(Circuit):
     def build(self, net):
         tongue = net.group("tongue", "tasted : integer")
         net.run(tongue, "tasted += int(outcome_kind >= 0) * (outcome_kind - tasted)")
-        net.run(
-            tongue, "cr = " + " + ".join(f"int(tasted == {k}) * {d}" for k, d in enumerate(net.each(tongue, "drive")))
-        )
+        net.run(tongue, "cr = " + " + ".join(f"int(tasted == {k}) * {d}" for k, d in enumerate(net.each("drive"))))
 
 
 def test_kinds_and_devaluation_reach_a_circuit_that_senses_them():
@@ -281,7 +279,7 @@ def test_kinds_and_devaluation_reach_a_circuit_that_senses_them():
     }
     result = ex.run(one_group(phases, subjects=1, outcomes=outcomes), circuit=Taster)
     assert result.trials["cr"].tolist() == [1, 1, 1, 0.25, 0.25, 1] + [1] * 6
-    with pytest.raises(ex.EngineError, match="no response"):
+    with pytest.raises(ex.InputError, match="scored by `choice`, which taster never sets"):
         ex.run(one_group("1 a:x>pellet / 1 a>sucrose", outcomes=outcomes), circuit=Taster)
 
 

@@ -6,7 +6,7 @@ from designs import TRANSFER, one_group
 
 import expectancy as ex
 from expectancy import diagrams
-from expectancy.assembly import assemble
+from expectancy.assembly import Assembly
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
 from expectancy.wiring import wiring
@@ -18,8 +18,8 @@ def texts(figure):
 
 @pytest.mark.parametrize("name", CIRCUITS)
 def test_every_site_is_drawn_and_the_stimuli_reach_every_output(name):
-    assembly = assemble(CIRCUITS[name](), Shape())
-    assert set(assembly.net.sites) <= set(texts(ex.diagram(name)))
+    assembly = Assembly(CIRCUITS[name](), Shape())
+    assert set(assembly.network.sites) <= set(texts(ex.diagram(name)))
     wires, reached = wiring(assembly), {"port stimuli"}
     while more := {target for source, target in wires.arrows if source in reached} - reached:
         reached |= more
@@ -28,7 +28,7 @@ def test_every_site_is_drawn_and_the_stimuli_reach_every_output(name):
 
 
 def test_arrows_follow_the_equations():
-    arrows = wiring(assemble(CIRCUITS["aff-atp"](), Shape())).arrows
+    arrows = wiring(Assembly(CIRCUITS["aff-atp"](), Shape())).arrows
 
     def into(box):
         return {source: trains for (source, target), trains in arrows.items() if target == box}

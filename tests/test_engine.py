@@ -7,13 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+import brian2 as b2
 import numpy as np
 import pandas as pd
 import pytest
 from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
 
 import expectancy as ex
-from expectancy.core.blueprint import draw
 from expectancy.engine import cache, processes
 
 posix = pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds child processes through /proc")
@@ -70,21 +70,21 @@ def test_skipping_idle_tasks_changes_nothing():
 
 
 class Leaky(ex.Circuit):
-    """Uses what no bundled circuit does: a differential equation, an index that moves, and unlike delays."""
+    """Uses what no bundled circuit does: an index that moves, and unlike delays."""
 
     name, parameters, senses = "leaky", ex.Parameters, ex.Senses(responses=False)
 
     def build(self, net):
-        cells = net.group("cells", "dv/dt = (charge - v) / (3 * ms) : 1\ncharge : 1\nslot : integer", per="stimulus")
-        total = net.group("total", "heard : 1")
-        net.axes["lag"] = range(3)
-        store = net.group("store", "kept : 1", per=("lag", "stimulus"))
-        net.link(cells, "stored", store, "kept", index="slot")
-        net.run(cells, f"slot = int(3 * {draw('slot')}) * N + i; stored += 0.1 * (reward - stored)")
-        net.run(cells, "charge = intensity + stored")
-        spike = net.event(cells, "spike", f"v > {draw('threshold', each_unit=True)}")
-        axons = net.synapses("axons", cells, total, "w : 1", per="lag")
-        net.on_pre(axons, "hear", spike, "w += 0.01; heard = 0.9 * heard + w * v_pre", delay=[4, 1, 0, 0, 2, 13])
+        model = "dv/dt = (charge - v) / (3 * ms) : 1\ncharge : 1\nslot : integer\nstored : 1 (linked)"
+        cells = net.group("cells", model, per="stimulus", threshold="v > rand()", method="euler")
+        total, store = net.group("total", "heard : 1"), b2.NeuronGroup(3 * len(cells), "kept : 1", name="store")
+        cells.stored = b2.linked_var(store, "kept", index="slot")
+        cells.run_regularly("slot = int(3 * rand()) * N + i", when="start")
+        cells.run_regularly("stored += 0.1 * (reward - stored); charge = intensity + stored", when="start", order=1)
+        axons = b2.Synapses(cells, total, "w : 1", on_pre="w += 0.01; heard = 0.9 * heard + w * v_pre", name="axons")
+        axons.connect(n=3)
+        axons.delay = [4, 1, 0, 0, 2, 13] * b2.ms
+        net.add(store, axons)
         net.run(total, "cr = heard")
 
 
@@ -98,16 +98,6 @@ def test_the_compiled_lanes_equal_stock_brian2_where_subjects_fall_out_of_step()
     np.testing.assert_allclose(
         log.conditioned[:][ran], result.data["cr"].values[log.i[:][ran], log.position[:][ran]], 1e-6
     )
-
-
-@pytest.mark.parametrize(("code", "message"), [("cr = rand()", "Use `draw"), ("cr = tyop", "In cell_.*tyop")])
-def test_a_mistake_in_a_circuits_code_is_named(code, message):
-    class Mistaken(Leaky):
-        def build(self, net):
-            net.run(net.group("cell"), code)
-
-    with pytest.raises(ex.ExpectancyError, match=message):
-        ex.run(one_group("1 red>rich"), circuit=Mistaken)
 
 
 def test_without_a_compiler_it_runs_on_numpy(command, tmp_path):
@@ -201,7 +191,7 @@ def simulations_of(parent):
             line, status = (folder / "cmdline").read_bytes(), (folder / "status").read_text()
         except OSError:
             continue
-        if f"\nPPid:\t{parent}\n" in status and (line.endswith(b"/main\0") or b"child\0run" in line):
+        if f"\nPPid:\t{parent}\n" in status and (b"/main\0" in line or b"child\0run" in line):
             found.append(int(folder.name))
     return found
 

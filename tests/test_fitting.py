@@ -11,7 +11,7 @@ from expectancy.analysis.choices import read_choices
 from expectancy.circuits import CIRCUITS
 from expectancy.engine.runner import Engine
 from expectancy.fitting import _replayed
-from expectancy.replay import Replay, scoring
+from expectancy.replay import Replay
 
 COLUMNS = "subject=Rat,response=choice,stimulus=cue,reward=pay,reset=block"
 BANDIT = {"outcomes": {"good": {"omission": 0.2}, "poor": {"omission": 0.8}}, "circuit": "rescorla-wagner"}
@@ -71,7 +71,7 @@ def test_a_likelihood_is_calibrated_on_the_circuits_own_choices(name):
     phases = {"a": "300 red:left>rich, right>lean / 300 green:right>small / 50 red>lean"}
     result, chances = ex.run(one_group(phases, circuit=fixed | {"name": name}, subjects=6)), []
     for _, rows in read_choices(result.trials, None, None, name == "atp").groupby("subject"):
-        replay = Replay(_replayed(rows), rows["block"].to_numpy(), ["r0", "r1"], scoring(CIRCUITS[name]), fixed)
+        replay = Replay(_replayed(rows), rows["block"].to_numpy(), ["r0", "r1"], CIRCUITS[name](), fixed)
         log = replay.prepare(replay.shape, True).run(Engine(), pd.DataFrame(index=[0]))
         chances += log["conditioned"][rows["scored"].to_numpy(), 0].tolist()
     made = np.array([chance for chance in chances if abs(chance - 0.5) > 1e-6])

@@ -5,8 +5,8 @@ import pytest
 from designs import paired
 
 import expectancy as ex
-from expectancy.assembly import assemble, find_circuit
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
+from expectancy.finding import find_circuit
 
 # Each circuit's variables, as the stages of its equations. A lesion changes its own stage and those that read it.
 ACTORS = {"omega": "C", "er": "omega C", "Cr": "er", "sr": "Cr habit", "psi": "sr", "habit": "psi", "a": "Cr sr"}
@@ -65,7 +65,7 @@ def downstream(reads, start):
 @pytest.mark.parametrize("circuit", ANATOMY)
 def test_a_lesion_changes_what_lies_downstream_and_spares_the_rest(circuit):
     reads, sites = ANATOMY[circuit]
-    assert sites.keys() == assemble(find_circuit(circuit), Shape()).net.sites.keys()
+    assert sites.keys() == description_of(find_circuit(circuit)).sites.keys()
     trials = "20 red:left!>rich / 10 red:right!>rich / 30 green:right!>small / 20 green:left!>lean"
     trials = "20 red>rich / 20 green>small / 20 green>none" if circuit == "moren" else trials
     cuts = {site: {"lesions": ex.Lesion(site, strength=0.8)} for site in sites}

@@ -4,11 +4,10 @@ import pytest
 from designs import TRAINING, TRANSFER, behaviour, one_group, paired
 
 import expectancy as ex
-from expectancy.assembly import assemble
 from expectancy.circuits import AffATP
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 
-SITES = assemble(AffATP(), Shape()).net.sites
+SITES = description_of(AffATP()).sites
 CASES = [(site, effect) for site in SITES for effect in SITES[site].effects]
 WATCH = [ex.Record(["theta_m", "theta_o", "omega", "psi", "Vm_memory"]), ex.Record(["Vm", "delta_m", "a"], per="step")]
 

@@ -37,7 +37,9 @@ def test_the_grid_gives_the_known_answers_and_the_docs_show_it():
 def without_learning(name):
     class Frozen(CIRCUITS[name]):
         def build(self, net):
-            net.run(net.group("freezer"), "learning = 0")
+            net.driving = True  # only the driver may set an input
+            net.run(net.ports, "learning = 0")
+            net.driving = False
             super().build(net)
 
     return Frozen

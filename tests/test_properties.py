@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from random_designs import RESPONSES, STIMULI, edited, random_design, renamed, run_all
 
 import expectancy as ex
-from expectancy.assembly import assemble, find_circuit
 from expectancy.circuits import CIRCUITS
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 from expectancy.experiment import Experiment
+from expectancy.finding import find_circuit
 from expectancy.protocols.design import Conditions
 from expectancy.sweeping import _axes
 
@@ -36,7 +36,7 @@ def relatives(request):
         parent = group | {"phases": {"first": first, "third": "1 tone>crumb"}, "lesions": []}
         heir = {"like": "parent", "lesions": group["lesions"], "phases": {"second": second, "third": third}}
         sham = edited(design, ["groups", "g", "lesions"], [])
-        sites = assemble(find_circuit(circuit), Shape()).net.sites
+        sites = description_of(find_circuit(circuit)).sites
         cuts = [
             {"site": name, "effect": effect, "strength": 0.3, "from": "third"}
             for name in sites

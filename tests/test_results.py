@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 
 import expectancy as ex
 from expectancy.analysis import report
-from expectancy.assembly import assemble
 from expectancy.circuits import AffATP
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 from expectancy.protocols.files import bundled
 
 DATA = Path(__file__).parent / "data"
@@ -31,7 +30,7 @@ def assert_same(a, b):
 
 
 def test_every_variable_can_be_recorded_without_changing_behaviour():
-    names = list(assemble(AffATP(), Shape()).recordable)
+    names = list(description_of(AffATP()).variables)
     lesion = {"lesions": {"site": "action", "effect": "noise", "strength": 0.1}}
     plain = one_group(
         {"a": "20 red:left>rich / 20 green:right>lean", "b": "5 red>lean / 5 green>rich"}, lesion, subjects=3

@@ -5,9 +5,8 @@ import pytest
 from designs import OUTCOMES, one_group, paired
 
 import expectancy as ex
-from expectancy.assembly import assemble
 from expectancy.circuits import CIRCUITS
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 
 CHOICES = "60 red:left>rich, right>lean / 60 green:right>small / 30 red+green>lean"
 
@@ -95,7 +94,7 @@ def test_every_parameter_and_site_has_an_effect(name):
     else:
         trials = late = forced = "10 red>rich / 10 red+green>none"
     groups = {key: {"parameters": {key: value / 2 or 0.2}} for key, value in circuit.parameters()}
-    for key, site in assemble(circuit, Shape()).net.sites.items():
+    for key, site in description_of(circuit).sites.items():
         groups[key] = {"lesions": ex.Lesion(key)}
         if "erase" in site.effects:
             groups[f"erase {key}"] = {"lesions": ex.Lesion(key, effect="erase", from_="test")}

@@ -127,7 +127,7 @@ class Lopsided(ex.Circuit):
     def build(self, net):
         parts.whole_trial(net)
         body = net.group("body")
-        net.run(body, f"choice = 0; cr = {net.each(body, 'seen')[0]}")
+        net.run(body, f"choice = 0; cr = {net.each('seen')[0]}")
 
 
 def test_counterbalancing_cancels_the_bias_of_a_users_circuit():

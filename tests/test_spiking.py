@@ -6,17 +6,16 @@ import pytest
 from designs import OUTCOMES, TRAINING, TRANSFER, design, one_group, paired
 
 import expectancy as ex
-from expectancy.assembly import assemble
 from expectancy.circuits import AffATP, SpikingAffATP
-from expectancy.core.ports import Shape
+from expectancy.descriptions import description_of
 
 SPIKING = "aff-atp-spiking"
-SITES = assemble(SpikingAffATP(), Shape()).net.sites
+SITES = description_of(SpikingAffATP()).sites
 
 
 def test_it_shares_the_rate_circuits_parameters_and_sites():
     assert dict(AffATP.parameters()).items() <= dict(SpikingAffATP.parameters()).items()
-    for name, site in assemble(AffATP(), Shape()).net.sites.items():
+    for name, site in description_of(AffATP()).sites.items():
         assert set(site.effects) <= set(SITES[name].effects)
 
 

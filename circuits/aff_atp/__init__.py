@@ -6,13 +6,16 @@ behaviour in differential outcomes training. Adaptive Behavior, 25(1). doi:10.11
 Equation numbers are the paper's. docs/replication.md gives each departure from the printed equations, and its reason.
 """
 
-from expectancy.circuits import likelihoods
-from expectancy.circuits.aff_atp import action, classifier, comparator, critic, prospective, retrospective, traces
-from expectancy.circuits.aff_atp.parameters import AffATPParameters
+from typing import TYPE_CHECKING
+
+from expectancy.circuits.aff_atp.departures import OURS, PRESETS, Departures
+from expectancy.circuits.aff_atp.parameters import FREE, ROUTES, AffATPParameters
 from expectancy.circuits.base import Circuit
 from expectancy.circuits.references import LOWE_BILLING
 from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class AffATP(Circuit):
@@ -22,24 +25,43 @@ class AffATP(Circuit):
     parameters = AffATPParameters
     references = (LOWE_BILLING,)
     senses = Senses(magnitudes=(0, 1), retention=True, intensity=True)
-    routes = action.ROUTES
+    routes = ROUTES
     step = 0.03
     unbounded = ()  # every weight is clipped
-    free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | action.FREE
+    free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | FREE
+    departures = OURS
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """Wire the parts in the order in which they act within a step."""
-        critic.build(net, onset=traces.build(net))
+        from expectancy.circuits import parts
+        from expectancy.circuits.aff_atp import action, classifier, comparator, critic, prospective, retrospective
+
+        traces = parts.stimulus_traces(net)
+        critic.build(net, traces)
         # Past the critic, activity leaves a mark only when a choice is due, a reward arrives or someone is watching.
         engaged = net.event("reinforcement", "engaged", "choosing == 1 or reinforcer != 0 or sampled == 1")
         comparator.build(net, engaged)
-        classifier.build(net, engaged)
-        prospective.build(net, engaged)
-        retrospective.build(net, engaged)
+        classes = classifier.build(net, engaged)
+        e_r = prospective.build(net, classes, engaged, self.departures)
+        s_r = retrospective.build(net, traces, engaged, self.departures)
         action.build(net, engaged)
-        retrospective.learn(net, engaged)
-        prospective.learn(net, engaged)
+        retrospective.learn(net, s_r, engaged, self.departures)
+        prospective.learn(net, e_r, engaged, self.departures)
 
-    def likelihood(self, net: Anatomy) -> None:
+    def likelihood(self, net: "Blueprint") -> None:
         """The circuit's own choice rule."""
+        from expectancy.circuits.parts import likelihoods
+
         likelihoods.noisy_maximum(net)
+
+
+def _preset(preset: str, kept: Departures) -> type[Circuit]:
+    class Preset(AffATP):
+        name, departures = f"aff-atp:{preset}", kept
+
+    undone = "its equations as printed" if preset == "printed" else f"our departure {preset[-1]} undone"
+    Preset.__doc__ = f"Lowe & Billing (2017), with {undone}."
+    return Preset
+
+
+AffATP.presets = {preset: _preset(preset, kept) for preset, kept in PRESETS.items()}

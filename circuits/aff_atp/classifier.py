@@ -1,21 +1,27 @@
 """The affective classifier (equations 10-12 and 20): is the outlook optimistic or pessimistic, but not both?"""
 
-from expectancy.core.blueprint import Event
-from expectancy.core.sites import Anatomy
+from brian2 import NeuronGroup
+
+from expectancy.core.blueprint import Blueprint
+from expectancy.core.spec import Event
 
 
-def build(net: Anatomy, engaged: Event) -> None:
-    """Add the two relays, the XOR node and the two classes."""
-    relays = net.group(
-        "relays",
+def build(net: Blueprint, engaged: Event) -> NeuronGroup:
+    """Add the two relays and the XOR node, and return the two classes."""
+    relays = NeuronGroup(
+        1,
         """
         E_pes : 1  # pessimistic expectation
         E_opt : 1  # optimistic expectation; the conditioned response
         """,
+        name="relays",
     )
-    xor = net.group("xor_node", "X : 1  # inhibition of both classes, by as much as they overlap")
+    xor = NeuronGroup(1, "X : 1  # inhibition of both classes, by as much as they overlap", name="xor_node")
+    classes = NeuronGroup(2, "C : 1  # the affective class of the stimulus", name="classes")
     net.axes["affect"] = ("optimistic", "pessimistic")
-    classes = net.group("classes", "C : 1  # the affective class of the stimulus", per="affect")
+    net.include(relays)
+    net.include(xor)
+    net.include(classes, per="affect")
 
     net.gain_site("omission_relay", "pathway", "Vo's input to E_pes; the critic itself goes on learning")
     net.run(relays, "E_pes = clip(d + omission_relay * Vo, 0, 1)  # eq. 20", only_on=engaged)
@@ -41,5 +47,6 @@ def build(net: Anatomy, engaged: Event) -> None:
     )
     net.population_site("xor", "X", "X, to both classes: the lesion of the paper's Simulation 4", only_on=engaged)
 
-    net.run(classes, "C = clip((1 - unit) * E_opt + unit * E_pes - X, 0, 1)  # eq. 11", only_on=engaged)
+    net.run(classes, "C = clip(where(i == 0, E_opt, E_pes) - X, 0, 1)  # eq. 11", only_on=engaged)
     net.population_site("classifier", "C", "C, to the E-R links and their learning", (0, 1), only_on=engaged)
+    return classes

@@ -4,6 +4,11 @@ from pydantic import Field
 
 from expectancy.circuits.base import Parameters
 
+# The largest term in the winner's activation (zeta Cr, the S-R input, or the noise), unless the winner was overruled.
+ROUTES = ("prospective", "retrospective", "guess", "exploration", "forced")
+# The actors' parameters that a fit varies, with their bounds.
+FREE: dict[str, tuple[float, float]] = {"zeta": (0, 10), "rho2": (0, 0.05), "noise": (0.01, 3), "epsilon": (0.001, 0.5)}
+
 
 class ActorParameters(Parameters):
     """All but the critics' rates. Rates are per step, except `forgetting`."""

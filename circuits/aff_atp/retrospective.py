@@ -1,22 +1,28 @@
 """The retrospective actor (equations 6-8): responses cued by the remembered stimulus."""
 
+from brian2 import NeuronGroup, Synapses
+
+from expectancy.circuits.aff_atp.departures import OURS, Departures
 from expectancy.circuits.parts import working_memory
-from expectancy.core.blueprint import Event, draw
-from expectancy.core.sites import Anatomy
+from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.spec import Event
 
 
-def build(net: Anatomy, engaged: Event) -> None:
-    """Add working memory, the S-R links and the actor."""
-    actor = net.group(
-        "retrospective_actor",
+def build(net: Blueprint, traces: NeuronGroup, engaged: Event, departures: Departures = OURS) -> Synapses:
+    """Add working memory and the actor, and return the S-R links."""
+    actor = NeuronGroup(
+        net.shape.responses,
         """
         habit : 1       # the S-R links' input to the response
         habit_left : 1  # what the prospective actor's inhibition leaves of it
         sr : 1          # the same, with noise
         """,
-        per="response",
+        name="retrospective_actor",
     )
-    s_r = net.synapses("s_r_links", "traces", actor, "psi : 1  # S-R weight")
+    s_r = Synapses(traces, actor, "psi : 1  # S-R weight", name="s_r_links")
+    s_r.connect()
+    net.include(actor, per="response")
+    net.include(s_r)
     net.gain_site("s_r", "pathway", "the S-R links")
     net.erasable("s_r", "psi")
 
@@ -25,25 +31,33 @@ def build(net: Anatomy, engaged: Event) -> None:
     net.population_site("retrospective", "habit", "the S-R input to sr; its noise stays", only_on=engaged)
 
     net.gain_site("overshadowing", "pathway", "the inhibition of sr by Cr")
+    if not departures.rectified:  # as printed, once for each stimulus; and unrectified, the sum of Cr would be 0
+        left = f"habit - overshadowing * {len(traces)} * zeta * Cr"
+    else:
+        left = f"maximum(habit - overshadowing * zeta * {'total(Cr)' if departures.inhibits_all else 'Cr'}, 0)"
     net.run(
         actor,
         f"""
-        habit_left = maximum(habit - overshadowing * zeta * ({" + ".join(net.each(actor, "Cr"))}), 0)  # eq. 6
+        habit_left = {left}  # eq. 6
         sr = habit_left + noise * {draw("sr noise", each_unit=True)}  # eq. 6
         """,
         only_on=engaged,
     )
+    return s_r
 
 
-def learn(net: Anatomy, engaged: Event) -> None:
+def learn(net: Blueprint, s_r: Synapses, engaged: Event, departures: Departures = OURS) -> None:
     """Add the three-factor rule of the S-R links: eligible stimulus, response and reward."""
     net.gain_site("s_r_learning", "plasticity", "learning and decay of psi")
-    net.run("s_r_links", "psi -= s_r_learning * plastic * rho2 * psi  # eq. 8, the decay")
+    gates = {"learns": {"psi": "s_r_learning"}, "during": departures.plastic}
+    response = "sr_post * u" if departures.gated_by_response else "sr_post"
+    net.run(s_r, "psi -= rho2 * psi  # eq. 8, the decay", **gates)
     net.run(
-        "s_r_links",
-        """
+        s_r,
+        f"""
         eligible = eligibility_pre * retained
-        psi = clip(psi + s_r_learning * plastic * rho1 * sr_post * u * reinforcer * eligible, 0, 1)  # eq. 8
+        psi = clip(psi + rho1 * {response} * reinforcer * eligible, 0, 1)  # eq. 8
         """,
         only_on=engaged,
+        **gates,
     )

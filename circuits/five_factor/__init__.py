@@ -6,14 +6,15 @@ The names of links (C1-C3) and rules (P1-P5, L1-L4) are the paper's. It gives no
 open. docs/five-factor.md lists our choices.
 """
 
-import math
+from typing import TYPE_CHECKING
 
 from expectancy.circuits.base import Circuit
-from expectancy.circuits.five_factor import actions, anticipation, propagation, reflexes, signs
-from expectancy.circuits.five_factor.parameters import FiveFactorParameters
+from expectancy.circuits.five_factor.parameters import ROUTES, FiveFactorParameters
 from expectancy.circuits.references import WITKOWSKI
-from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+from expectancy.core.ports import SIGNED, Senses
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class FiveFactor(Circuit):
@@ -22,14 +23,16 @@ class FiveFactor(Circuit):
     name = "five-factor"
     parameters = FiveFactorParameters
     references = (WITKOWSKI,)
-    senses = Senses(magnitudes=(-math.inf, math.inf), kinds=True, devaluation=True, signs=True)
-    routes = actions.ROUTES
+    senses = Senses(magnitudes=SIGNED, kinds=True, devaluation=True, signs=True)
+    routes = ROUTES
     shown = ("active", "sub_activation", "valence", "reflex", "expressed", "dynamic")
     step = 0.1
     unbounded = ()  # every weight is a running average
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """Wire the parts in the order in which they act within a step."""
+        from expectancy.circuits.five_factor import actions, anticipation, propagation, reflexes, signs
+
         actions.declare(net)
         signs.sense(net)
         anticipation.learn(net)

@@ -1,18 +1,18 @@
 """Actions, and the arbitration between the static and the dynamic policy map (section 8)."""
 
+from brian2 import NeuronGroup
+
+from expectancy.circuits.five_factor.parameters import ROUTES
 from expectancy.circuits.five_factor.signs import NONE, logarithm
-from expectancy.circuits.selection import choose
-from expectancy.core.blueprint import largest
-from expectancy.core.sites import Anatomy
-
-# `avoidance` is a random choice from which feared actions were left out.
-ROUTES = ("dynamic", "static", "avoidance", "random", "forced")
+from expectancy.circuits.parts.selection import choose
+from expectancy.core.blueprint import Blueprint
+from expectancy.core.description import CHANGED
 
 
-def declare(net: Anatomy) -> None:
+def declare(net: Blueprint) -> None:
     """Add the actions, and the arbiter, which holds what concerns the whole subject."""
-    actions = net.group(
-        "actions",
+    actions = NeuronGroup(
+        net.shape.responses,
         """
         cost : 1            # of the action, at least 1
         action_number : 1   # its number
@@ -25,10 +25,10 @@ def declare(net: Anatomy) -> None:
         expressed : 1       # 1 in the step when it is made
         last_expressed : 1  # 1 if it was the last to be made
         """,
-        per="response",
+        name="actions",
     )
-    net.group(
-        "arbiter",
+    arbiter = NeuronGroup(
+        1,
         """
         onsets : 1            # signs that have come on in this step
         predicting : 1        # 1 if P3 works in this step
@@ -44,51 +44,52 @@ def declare(net: Anatomy) -> None:
         acted : 1             # 1 if an action was made, until the next step's choice
         since_action : 1      # steps
         """,
+        name="arbiter",
     )
-    costs = f"cost = {net.given('cost')} + int({net.given('cost')} == 0) * action_cost; action_number = unit"
-    net.run(actions, costs, only_on=net.CHANGED)
+    net.include(actions, per="response")
+    net.include(arbiter)
+    given = net.given("cost")
+    net.run(actions, f"cost = where({given} > 0, {given}, action_cost); action_number = i", only_on=CHANGED)
 
 
-def select(net: Anatomy) -> None:
+def select(net: Blueprint) -> None:
     """The dynamic map rules while v' is at least the strongest active w. With neither, the subject acts at random."""
     net.run(
         "actions",
         f"""
-        worthwhile = offered * int(P5 > 0) * int(support > {NONE / 2}) * int(support > {logarithm("danger")})
-        wanted = worthwhile * support + (1 - worthwhile) * {NONE}
+        worthwhile = offered == 1 and P5 > 0 and support > {NONE / 2} and support > {logarithm("danger")}
+        wanted = where(worthwhile, support, {NONE})
         """,
     )
-    wanted, urgencies = net.each("arbiter", "wanted"), net.each("arbiter", "urgency")
     net.run(
         "arbiter",
         f"""
-        best = {largest(wanted)}
-        top = {largest([f"int({own} == best) * {urgency}" for own, urgency in zip(wanted, urgencies, strict=True)])}
-        dynamic = int(best > {NONE}) * int(P5 * top >= strongest_reflex)
+        best = largest(wanted)
+        top = largest(where(wanted == best, urgency, 0))
+        dynamic = int(best > {NONE} and P5 * top >= strongest_reflex)
         """,
     )
     net.run(
         "actions",
         f"""
-        habitual = (1 - dynamic) * int(strongest_reflex > 0)
-        idle = (1 - dynamic) * (1 - habitual)
-        standing = dynamic * wanted + habitual * reflex + idle * ({NONE} * {net.given("reflex_only")} - danger)
-        rank = offered * standing + (1 - offered) * {2 * NONE}
+        at_random = {NONE} * {net.given("reflex_only")} - danger
+        standing = where(dynamic == 1, wanted, where(strongest_reflex > 0, reflex, at_random))
+        rank = where(offered == 1, standing, {2 * NONE})
         activation = rank
         """,
     )
-    ranks, dangers, offers = (net.each("arbiter", name) for name in ("rank", "danger", "offered"))
     net.run(
         "arbiter",
         f"""
-best = {largest(ranks)}
-{choose([f"int({rank} == best)" for rank in ranks])}
-fearless = int({" + ".join(f"{danger} * {offer}" for danger, offer in zip(dangers, offers, strict=True))} == 0)
-unforced = (1 - dynamic) * (1 + int(strongest_reflex == 0) * (1 + fearless))
-route = int(free * unforced) + (1 - free) * {ROUTES.index("forced")}
-acted = choosing * instrumental
-""",
+        best = largest(rank)
+        {choose(net, "rank == best")}
+        unguided = where(total(danger * offered) > 0, {ROUTES.index("avoidance")}, {ROUTES.index("random")})
+        unplanned = where(strongest_reflex > 0, {ROUTES.index("static")}, unguided)
+        unforced = where(dynamic == 1, {ROUTES.index("dynamic")}, unplanned)
+        route = where(forced < 0, unforced, {ROUTES.index("forced")})
+        acted = choosing * instrumental
+        """,
     )
     net.run(
-        "actions", "expressed = acted * int(unit == choice); last_expressed += acted * (expressed - last_expressed)"
+        "actions", "expressed = acted * int(i == choice); last_expressed = where(acted == 1, expressed, last_expressed)"
     )

@@ -3,13 +3,19 @@
 A link is a synapse. It is silent, with a corroboration of 0, until L4 wakes it.
 """
 
-from expectancy.core.blueprint import draw
-from expectancy.core.sites import Anatomy
+from brian2 import Synapses
+
+from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.description import CHANGED
 
 CERTAIN = 1 - 1e-6  # the most that corroboration can reach
+ACT = """
+act : integer (constant)  # the number of its first sign and its action, taken together
+log_risk : 1 (linked)     # that act's; see propagation.py
+"""
 
 
-def learn(net: Anatomy) -> None:
+def learn(net: Blueprint) -> None:
     """Add both sorts of link. Check their open predictions against this step's signs, and link what none foresaw."""
     net.gain_site("P3", "rule", "prediction, and with it all corroboration; graded, in a share of steps")
     net.gain_site("L2", "plasticity", "corroboration")
@@ -23,7 +29,7 @@ def learn(net: Anatomy) -> None:
         since_action = (1 - acted) * since_action + 1
         """,
     )
-    c2, c3 = _links(net, 2, "sign-sign", ends=(0, 1)), _links(net, 3, "sign-action-sign", ends=(0, 2))
+    c2, c3 = _links(net, 2, "sign-sign", (0, 1)), _links(net, 3, "sign-action-sign", (0, 2), ACT)
     net.run(c2, _predict(2, when="onset_pre"))
     for k, links in ((2, c2), (3, c3)):
         net.run(links, _corroborate(k))
@@ -32,17 +38,16 @@ def learn(net: Anatomy) -> None:
     net.run(c3, _form(3, cause="acted_on_pre * last_expressed", lag="since_action"))
 
 
-def predict_consequences(net: Anatomy) -> None:
+def predict_consequences(net: Blueprint) -> None:
     """P3 for C3 links, once this step's action is known."""
     net.run("c3_links", _predict(3, when="active_pre * expressed"))
-    net.run("signs", "acted_on = acted * active + (1 - acted) * acted_on * int(onsets == 0) * (1 - ending)")
+    net.run("signs", "acted_on = where(acted == 1, active, acted_on * int(onsets == 0 and ending == 0))")
 
 
-def _links(net: Anatomy, k: int, what: str, ends: tuple[int, int]) -> str:
-    links = net.wire(
-        f"c{k}_links",
-        "signs",
-        "signs",
+def _links(net: Blueprint, k: int, what: str, ends: tuple[int, int], more: str = "") -> Synapses:
+    links = Synapses(
+        net["signs"],
+        net["signs"],
         f"""
         c{k} : 1          # corroboration of a {what} link; 0 while it is silent
         t{k} : 1          # the lag at which it predicts its sign, in steps
@@ -50,14 +55,15 @@ def _links(net: Anatomy, k: int, what: str, ends: tuple[int, int]) -> str:
         waited{k} : 1     # steps since it was made
         confirmed{k} : 1  # 1 in the step when it comes true
         trusted{k} : 1    # 1 if it does, and the link was at least as strong as a new one
+        {more}
         """,
-        axis=f"c{k}_link",
-        ends=ends,
+        name=f"c{k}_links",
     )
+    net.wire(links, f"c{k}_link", ends)
     net.gain_site(f"C{k}", "pathway", f"all {what} links; when full, they neither predict nor form")
     net.erasable(f"C{k}", f"c{k}")
-    innate = [f"{name} += int(setting_before == 0) * {net.given(name, f'c{k}_link')}" for name in (f"c{k}", f"t{k}")]
-    net.run(links, "\n".join(innate), only_on=net.CHANGED)
+    innate = [f"{name} += int(setting_before == 0) * {net.given(name)}" for name in (f"c{k}", f"t{k}")]
+    net.run(links, "\n".join(innate), only_on=CHANGED)
     return links
 
 
@@ -66,7 +72,7 @@ def _predict(k: int, when: str) -> str:
         made = predicting * {when} * int(C{k} * c{k} > 0) * (1 - waiting{k})  # P3
         waiting{k} += made
         waited{k} *= 1 - made
-        {f"waited{k} += made  # it is first checked in the next step" * (k == 3)}
+        {f"waited{k} += made  # it is first checked in the next step" if k == 3 else ""}
         """
 
 

@@ -4,6 +4,9 @@ from pydantic import Field
 
 from expectancy.circuits.base import Parameters
 
+# `avoidance` is a random choice from which feared actions were left out.
+ROUTES = ("dynamic", "static", "avoidance", "random", "forced")
+
 
 class FiveFactorParameters(Parameters):
     """docs/five-factor.md gives the reason for each default."""

@@ -4,8 +4,10 @@ Each spreads as a wave within one step. A sign whose value has risen emits an ev
 ends to what it offers. The wave ends when no sign rises, and every sign then holds its best offer.
 """
 
+from brian2 import NeuronGroup, linked_var
+
 from expectancy.circuits.five_factor.signs import NONE, logarithm
-from expectancy.core.sites import Anatomy
+from expectancy.core.blueprint import Blueprint
 
 
 def _carried(k: int) -> str:
@@ -27,7 +29,7 @@ OFFERS = {
 }
 
 
-def sub_activate(net: Anatomy) -> None:
+def sub_activate(net: Blueprint) -> None:
     """P2: an active sign sub-activates those that it predicts, and they in turn, at a discount."""
     net.gain_site("P2", "rule", "sign anticipation: the spread of sub-activation")
     net.run("arbiter", "planning = int(choosing + sampled + onsets > 0)")  # otherwise nothing would read the waves
@@ -39,7 +41,7 @@ def sub_activate(net: Anatomy) -> None:
         net.on_pre("c2_links", "anticipate", rose, raised)
 
 
-def spread_valence(net: Anatomy) -> None:
+def spread_valence(net: Blueprint) -> None:
     """P4: valence passes from a sign back to those that predict it."""
     net.gain_site("P4", "rule", "valence transfer, positive and negative")
     net.run(
@@ -60,11 +62,10 @@ def spread_valence(net: Anatomy) -> None:
         warning = f"aversion_pre = maximum(aversion_pre, {_carried(2)} * discount * aversion_sent_post)  # P4"
         net.on_post("c2_links", "warn", rose, warning)
 
-    acts = net.group(
-        "acts", "log_risk : 1  # logarithm of the aversion expected of an action at a sign", per=("sign", "response")
-    )
-    own = [sign * net.shape.responses + action for sign, action, _ in net.axes["c3_link"]]
-    net.link("c3_links", "log_risk", acts, "log_risk", own)
+    model = "log_risk : 1  # logarithm of the aversion expected of an action at a sign"
+    acts = net.include(NeuronGroup(net.size(("sign", "response")), model, name="acts"), per=("sign", "response"))
+    net["c3_links"].act = [sign * net.shape.responses + action for sign, action, _ in net.axes["c3_link"]]
+    net["c3_links"].log_risk = linked_var(acts, "log_risk", index="act")
     net.run(acts, f"log_risk = {NONE}")
     feared = net.event("signs", "is_feared", "aversion > 0")
     risk = f"risk = {_carried(3)} * aversion_post\nlog_risk = maximum(log_risk, {logarithm('risk')})"
@@ -78,7 +79,7 @@ def spread_valence(net: Anatomy) -> None:
             net.on_post(links, "attract", rose, offer + "log_valence_pre = maximum(log_valence_pre, offer)  # P4")
 
 
-def read_policy(net: Anatomy) -> None:
+def read_policy(net: Blueprint) -> None:
     """P5: each action gets the best offer of its links from the active signs, and that offer's top goal."""
     # The top goal matters only against a reflex, so this second wave is usually empty.
     needed = "int(strongest_reflex + sampled > 0)"
@@ -88,7 +89,7 @@ def read_policy(net: Anatomy) -> None:
         net.on_event(rose, "top_goal_sent = top_goal")
         for links, offer in OFFERS.items():
             best = f"{offer}best = int(offer == log_valence_pre) * int(offer > {NONE / 2})\n"
-            policy = "policy_pre = maximum(policy_pre, best * (action_number + 1) - 1)" * (links == "c3_links")
+            policy = "policy_pre = maximum(policy_pre, best * (action_number + 1) - 1)" if links == "c3_links" else ""
             net.on_post(
                 links, "lead", rose, f"{best}top_goal_pre = maximum(top_goal_pre, best * top_goal_sent_post)\n{policy}"
             )

@@ -1,24 +1,29 @@
 """The static policy map: C1 links, their activation (P1), releasers and reinforcement (L1)."""
 
+from brian2 import Synapses, linked_var
+
 from expectancy.circuits.five_factor.signs import NONE
-from expectancy.core.blueprint import largest
-from expectancy.core.sites import Anatomy
+from expectancy.core.blueprint import Blueprint
+from expectancy.core.description import CHANGED
 
 
-def reinforce(net: Anatomy) -> None:
+def reinforce(net: Blueprint) -> None:
     """Add the C1 links. L1: the weight of one that was followed moves towards the valence of what came next."""
-    links = net.wire(
-        "c1_links",
-        "signs",
-        "actions",
+    links = Synapses(
+        net["signs"],
+        net["actions"],
         """
-        w : 1        # weight of a sign-action link
-        tagged : 1   # 1 from when its action follows its sign until the result is in
+        w : 1                          # weight of a sign-action link
+        tagged : 1                     # 1 from when its action follows its sign until the result is in
+        releaser : integer (constant)  # its releaser's sign or, if it has none, its own
+        released : 1 (linked)          # 1 while that is active
         """,
-        axis="c1_link",
-        ends=(0, 1),
+        name="c1_links",
     )
-    net.run(links, f"w += int(setting_before == 0) * {net.given('weight', 'c1_link')}", only_on=net.CHANGED)
+    net.wire(links, "c1_link", ends=(0, 1))
+    links.releaser = [link[2] for link in net.axes["c1_link"]]
+    links.released = linked_var(net["signs"], "active", index="releaser")
+    net.run(links, f"w += int(setting_before == 0) * {net.given('weight')}", only_on=CHANGED)
     net.erasable("C1", "w")
     net.gain_site("L1", "plasticity", "reinforcement of plastic C1 links")
 
@@ -37,15 +42,14 @@ def reinforce(net: Anatomy) -> None:
         links,
         f"""
         settled = tagged * int(onsets + choosing + ending > 0)
-        w += learning * L1 * {net.given("plastic", "c1_link")} * settled * reinforcement * (gained - lost - w)  # L1
+        w += learning * L1 * {net.given("plastic")} * settled * reinforcement * (gained - lost - w)  # L1
         tagged *= 1 - settled
         """,
     )
 
 
-def activate(net: Anatomy) -> None:
+def activate(net: Blueprint) -> None:
     """P1: an active or sub-active sign activates the actions of its links."""
-    net.link("c1_links", "released", "signs", "active", [link[2] for link in net.axes["c1_link"]])
     net.run("actions", f"reflex = 0; support = {NONE}; danger = 0; urgency = 0")
     aroused = net.event("signs", "aroused", "active + sub_activation > 0")
     net.on_pre(
@@ -53,11 +57,11 @@ def activate(net: Anatomy) -> None:
         "evoke",
         aroused,
         f"""
-        own = w * maximum(active_pre, sub_activation_pre)
-        release = {net.given("release", "c1_link")}
+        evoked = w * maximum(active_pre, sub_activation_pre)
+        release = {net.given("release")}
         # A releaser ranks all its links at its own weight. Theirs only orders them among themselves.
-        rank = int(release == 0) * own + int(release > 0) * released * int(own > 0) * (release + 1e-9 * own)
-        reflex_post = maximum(reflex_post, C1 * P1 * offered * rank)  # P1
+        ranked = where(release > 0, released * int(evoked > 0) * (release + 1e-9 * evoked), evoked)
+        reflex_post = maximum(reflex_post, C1 * P1 * offered * ranked)  # P1
         """,
     )
     # Every kind of outcome has a built-in reflex, as strong as its valence. Evoked in anticipation, it is the CR.
@@ -73,8 +77,8 @@ def activate(net: Anatomy) -> None:
     )
     net.run(
         "arbiter",
-        f"""
-        strongest_reflex = {largest(net.each("arbiter", "reflex"))}
+        """
+        strongest_reflex = largest(reflex)
         anticipated = maximum(hoped, dreaded)
         cr = C1 * P1 * anticipated
         value = hoped - dreaded
@@ -82,6 +86,6 @@ def activate(net: Anatomy) -> None:
     )
 
 
-def tag(net: Anatomy) -> None:
+def tag(net: Blueprint) -> None:
     """Mark the links whose action has just followed their sign."""
     net.run("c1_links", "tagged = maximum(tagged, active_pre * expressed_post)")

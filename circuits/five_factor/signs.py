@@ -1,6 +1,9 @@
 """Signs (section 3): which are active, and which hold valence of their own."""
 
-from expectancy.core.sites import Anatomy
+from brian2 import NeuronGroup, Synapses, linked_var
+
+from expectancy.core.blueprint import Blueprint
+from expectancy.core.description import CHANGED
 
 # Valence is kept as its logarithm, so that it cannot underflow along a path. This stands for none at all.
 NONE = -1e9
@@ -14,11 +17,12 @@ def logarithm(value: str) -> str:
     return f"(floor(log(maximum({value}, 1e-300)) * {2**20}) / {2**20} + {NONE} * int({value} <= 0))"
 
 
-def sense(net: Anatomy) -> None:
+def sense(net: Blueprint) -> None:
     """Add the signs, and find which are active."""
-    signs = net.group(
-        "signs",
+    signs = NeuronGroup(
+        net.shape.signs,
         """
+        shown : 1 (linked)   # the intensity of the stimulus that it stands for, if it stands for one
         sensed : 1           # 1 while its stimulus, outcome or place is present
         unmet : 1            # how many of a conjunction's conditions fail
         active : 1           # 1 while it is sensed or, for a conjunction, all its conditions hold
@@ -48,24 +52,23 @@ def sense(net: Anatomy) -> None:
         declared : 1         # the valence that the design declares for it
         is_declared : 1      # 1 if it declares any
         """,
-        per="sign",
-        names={"policy": "response"},
+        name="signs",
     )
-    # The first signs are the stimuli.
-    stimuli = [min(sign, net.shape.stimuli - 1) for sign in range(net.shape.signs)]
-    net.link(signs, "stimulus", "stimuli", "intensity", stimuli)
+    stimuli = [min(sign, net.shape.stimuli - 1) for sign in range(net.shape.signs)]  # the first signs are the stimuli
+    signs.shown = linked_var(net.stimuli, "intensity", index=stimuli)
+    net.include(signs, per="sign", names={"policy": "response"})
     given = {"is_kind": "kind", "is_conjunction": "conjunctive", "declared": "valence", "is_declared": "driven"}
-    net.run(signs, "\n".join(f"{name} = {net.given(source)}" for name, source in given.items()), only_on=net.CHANGED)
+    net.run(signs, "\n".join(f"{name} = {net.given(source)}" for name, source in given.items()), only_on=CHANGED)
     net.run(
         signs,
         f"""
         delivered = int(outcome_kind >= 0) * int(is_kind == outcome_kind)
-        sensed = int(int(unit < {net.shape.stimuli}) * stimulus + delivered + int(unit == place) > 0)
+        sensed = int((i < {net.shape.stimuli} and shown > 0) or delivered == 1 or i == place)
         worth += learning * delivered * (reward - worth)
         """,
     )
-    conditions = net.wire("conditions", signs, signs, "", axis="condition", ends=(0, 1))
-    must = net.given("sense", "condition")
+    conditions = net.wire(Synapses(signs, signs, name="conditions"), "condition", ends=(0, 1))
+    must = net.given("sense")
     net.summed(conditions, f"unmet_post = int({must} > 0) * (1 - sensed_pre) + int({must} < 0) * sensed_pre")
     net.run(
         signs,
@@ -79,23 +82,25 @@ def sense(net: Anatomy) -> None:
         goal_set = 0
         """,
     )
-    net.summed(net.synapses("novelty", signs, "arbiter", ""), "onsets_post = onset_pre")
+    novelty = Synapses(signs, net["arbiter"], name="novelty")
+    novelty.connect()
+    net.summed(net.include(novelty), "onsets_post = onset_pre")
 
 
-def motivate(net: Anatomy) -> None:
+def motivate(net: Blueprint) -> None:
     """Give signs their direct valence: from what an outcome is worth, from a drive, or from an innate link."""
-    setters = net.wire("goal_links", "signs", "signs", "", axis="goal_link", ends=(0, 1))
+    setters = net.wire(Synapses(net["signs"], name="goal_links"), "goal_link", ends=(0, 1))
     net.gain_site("C1", "pathway", "all sign-action links, those that set a goal included")
     net.gain_site("P1", "rule", "direct activation: reflexes, habits and the conditioned response")
     is_active = net.event("signs", "is_active", "active == 1")
-    setting = f"goal_set_post = maximum(goal_set_post, C1 * P1 * {net.given('goal', 'goal_link')})"
+    setting = f"goal_set_post = maximum(goal_set_post, C1 * P1 * {net.given('goal')})"
     net.on_pre(setters, "set_goal", is_active, setting)
-    appetite = " + ".join(f"int(is_kind == {k}) * {drive}" for k, drive in enumerate(net.each("signs", "drive")))
+    appetite = " + ".join(f"int(is_kind == {k}) * {drive}" for k, drive in enumerate(net.each("drive")))
     net.run(
         "signs",
         f"""
         goal = maximum(goal, goal_set)
-        direct = (is_declared * declared + (1 - is_declared) * worth) * (int(is_kind < 0) + {appetite}) + goal
+        direct = where(is_declared == 1, declared, worth) * (int(is_kind < 0) + {appetite}) + goal
         satisfied = active * int(direct > 0)
         goal *= 1 - active  # a goal that was set lapses once it is reached
         """,

@@ -1,13 +1,15 @@
 """The standard actor-critic, against which Lowe & Billing (2017) set their model. Its values never cue a choice."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
-from expectancy.circuits import parts
-from expectancy.circuits.aff_atp import traces
 from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.references import SUTTON_BARTO
-from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+from expectancy.core.ports import SIGNED, Senses
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class ActorCriticParameters(Parameters):
@@ -16,7 +18,7 @@ class ActorCriticParameters(Parameters):
     gamma: float = Field(0.99, ge=0, le=1, description="discount of future value")
     beta_critic: float = Field(0.2, ge=0, le=1, description="the critic's learning rate")
     beta_actor: float = Field(0.1, ge=0, le=1, description="the actor's learning rate")
-    inverse_temperature: float = Field(5, ge=0, le=50, description="of the softmax")
+    inverse_temperature: float = Field(5, ge=0, le=50, description="inverse temperature of the softmax choice rule")
     nu: float = Field(0, ge=0, le=1, description="decay of the actor's eligibility per step")
     trace_decay: float = Field(0, ge=0, le=1, description="fading of a trace after its stimulus's offset")
     forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention")
@@ -28,28 +30,34 @@ class ActorCritic(Circuit):
     name = "actor-critic"
     parameters = ActorCriticParameters
     references = (SUTTON_BARTO,)
-    senses = Senses(magnitudes=parts.SIGNED, retention=True, intensity=True)
+    senses = Senses(magnitudes=SIGNED, retention=True, intensity=True)
     routes = ("softmax", "forced")
     free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}
     unbounded = ("Vm", "Va")
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """Every error after the choice counts for or against it."""
-        onset = traces.build(net, parts.SIGNED)
-        parts.td_critic(net, onset, "reinforcer_before")
+        from brian2 import NeuronGroup, Synapses
+
+        from expectancy.circuits import parts
+
+        traces = parts.stimulus_traces(net, SIGNED)
+        critic = parts.TDCritic(net, traces, "reinforcer_before")
         # Vm alone cannot tell a feared cue from an inhibitor of reward. This critic serves only the response to a cue.
-        parts.td_critic(net, onset, "maximum(-reinforcer_before, 0)", aversive=True)
-        net.run("magnitude_critic", f"value = Vm; cr = {parts.conditioned_response('Vm', 'Va')}")
+        parts.TDCritic(net, traces, "maximum(-reinforcer_before, 0)", aversive=True)
+        net.run(critic.units, f"value = Vm; cr = {parts.conditioned_response('Vm', 'Va')}")
+
         parts.working_memory(net)
-        actor = net.group("actor", "preference : 1  # for the response", per="response")
-        s_r = net.synapses("s_r_links", "traces", actor, "psi : 1  # S-R weight")
+        actor = NeuronGroup(net.shape.responses, "preference : 1  # for the response", name="actor")
+        s_r = Synapses(traces, actor, "psi : 1  # S-R weight", name="s_r_links")
+        s_r.connect()
+        net.include(actor, per="response")
+        net.include(s_r)
         net.gain_site("s_r", "pathway", "the S-R links")
         net.erasable("s_r", "psi")
         net.gain_site("s_r_learning", "plasticity", "learning of psi")
 
         net.summed(s_r, "preference_post = s_r * psi * trace_pre * retained")
         parts.softmax(net, "preference")
-        net.run(
-            s_r,
-            "psi += learning * s_r_learning * beta_actor * delta_m * eligibility_pre * retained * u * (1 - choosing)",
-        )
+        rule = "psi += beta_actor * delta_m * eligibility_pre * retained * u * (1 - choosing)"
+        net.run(s_r, rule, learns={"psi": "s_r_learning"})

@@ -3,16 +3,17 @@
 This is our extension of Aff-ATP. Its actors are that circuit's; only the critic and the classifier differ.
 """
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
-from expectancy.circuits import likelihoods, parts
-from expectancy.circuits.aff_atp import action, prospective, retrospective, traces
-from expectancy.circuits.aff_atp.parameters import ActorParameters
+from expectancy.circuits.aff_atp.parameters import FREE, ROUTES, ActorParameters
 from expectancy.circuits.base import Circuit
 from expectancy.circuits.references import LOWE_BILLING, TRAPOLD
-from expectancy.core.blueprint import largest
 from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class ATPParameters(ActorParameters):
@@ -29,53 +30,64 @@ class ATP(Circuit):
     parameters = ATPParameters
     references = (LOWE_BILLING, TRAPOLD)
     senses = Senses(magnitudes=(0, 1), kinds=True, devaluation=True, retention=True, intensity=True)
-    routes = action.ROUTES
+    routes = ROUTES
     unbounded = ()  # every weight is clipped
-    free = {"beta_critic": (0, 1)} | action.FREE
+    free = {"beta_critic": (0, 1)} | FREE
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """An expectancy cues responses by as much as it leads the others, once each is weighed by its drive."""
-        onset = traces.build(net)
-        tastes = net.group(
-            "tastes",
+        from brian2 import NeuronGroup
+
+        from expectancy.circuits import parts
+        from expectancy.circuits.aff_atp import action, prospective, retrospective
+
+        traces = parts.stimulus_traces(net)
+        tastes = NeuronGroup(
+            net.shape.kinds,
             """
             met : 1         # 1 while this kind of outcome is delivered
             met_before : 1  # the same, a step ago
             worth : 1       # its magnitude when last met
             """,
-            per="kind",
-            moment="outcome",
+            name="tastes",
         )
-        net.run(tastes, "met_before = met; met = int(outcome_kind == unit); worth += learning * met * (reward - worth)")
-        parts.td_critic(net, onset, "met_before", per=("kind",), bounds=(0, 1))  # so each Vm is a probability
+        net.include(tastes, per="kind", moments=dict.fromkeys(["met", "met_before", "worth"], "outcome"))
+        net.run(tastes, "met_before = met; met = int(outcome_kind == i); worth += learning * met * (reward - worth)")
+        parts.TDCritic(net, traces, "met_before", per=("kind",), bounds=(0, 1))  # so each Vm is a probability
 
         engaged = net.event("reinforcement", "engaged", "choosing == 1 or reinforcer != 0 or sampled == 1")
-        classes = net.group(
-            "classes",
+        classes = NeuronGroup(
+            net.shape.kinds,
             """
             E : 1       # the expectancy, times its drive
             prized : 1  # the same, times its worth
             C : 1       # its lead over every other, and over the expectancy of nothing
             """,
-            per="kind",
+            name="classes",
         )
+        net.include(classes, per="kind")
         net.run(classes, "E = Vm * drive; prized = E * worth", only_on=engaged)
-        expected_worth = " + ".join(net.each("reinforcement", "prized"))
-        net.run("reinforcement", f"cr = {expected_worth}; value = cr", only_on=engaged)
+        net.run("reinforcement", "cr = total(prized); value = total(prized)", only_on=engaged)
         net.gain_site("rivalry", "pathway", "the inhibition of each expectancy by the others")
-        nothing = f"maximum(1 - {' - '.join(net.each(classes, 'Vm'))}, 0)"
         net.run(
-            classes, f"C = maximum(E - rivalry * {largest([nothing, *net.others(classes, 'E')])}, 0)", only_on=engaged
+            classes,
+            """
+            nothing = maximum(1 - total(Vm), 0)
+            C = maximum(E - rivalry * maximum(nothing, largest_other(E)), 0)
+            """,
+            only_on=engaged,
         )
         net.population_site("classifier", "C", "C, to the E-R links and their learning", (0, 1), only_on=engaged)
 
-        prospective.build(net, engaged)
-        retrospective.build(net, engaged)
+        e_r = prospective.build(net, classes, engaged)
+        s_r = retrospective.build(net, traces, engaged)
         action.build(net, engaged)
-        retrospective.learn(net, engaged)
+        retrospective.learn(net, s_r, engaged)
         # An expectancy's links are reinforced by its own outcome alone.
-        prospective.learn(net, engaged, reinforcer="e_r_rate * met * reinforcer")
+        prospective.learn(net, e_r, engaged, reinforcer="e_r_rate * met * reinforcer")
 
-    def likelihood(self, net: Anatomy) -> None:
+    def likelihood(self, net: "Blueprint") -> None:
         """The circuit's own choice rule."""
+        from expectancy.circuits.parts import likelihoods
+
         likelihoods.noisy_maximum(net)

@@ -1,12 +1,15 @@
 """The amygdala and orbitofrontal model of Moren (2002), from which Aff-ATP's critic descends. It makes no choices."""
 
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
-from expectancy.circuits import parts
 from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.references import MOREN
 from expectancy.core.ports import Senses
-from expectancy.core.sites import Anatomy
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class MorenParameters(Parameters):
@@ -25,28 +28,41 @@ class Moren(Circuit):
     senses = Senses(magnitudes=(0, float("inf")), intensity=True, contexts=True, delay=False, responses=False)
     unbounded = ()  # V stops growing once it has reached the reward, and W is clipped
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """The sites have the names of the Aff-ATP critics that correspond to the two regions."""
+        from brian2 import NeuronGroup, Synapses
+
+        from expectancy.circuits import parts
+
+        stimuli = net.shape.stimuli
         parts.whole_trial(net)
-        cues = net.group("cues", "S : 1  # the stimulus, unless it is the context", per="stimulus")
-        net.axes["context"] = [*net.axes["stimulus"], "none"]
-        contexts = net.group("contexts", "C : 1  # 1 for the trial's context", per="context")
-        regions = net.group(
-            "regions",
+        cues = NeuronGroup(stimuli, "S : 1  # the stimulus, unless it is the context", name="cues")
+        contexts = NeuronGroup(stimuli + 1, "C : 1  # 1 for the trial's context; the last is for none", name="contexts")
+        regions = NeuronGroup(
+            1,
             """
             A : 1   # the amygdala's summed output
             O : 1   # the orbitofrontal cortex's
             Ro : 1  # the orbitofrontal error
             """,
-            moments={"Ro": "end"},
+            name="regions",
         )
-        amygdala = net.synapses("amygdala", cues, regions, "V : 1  # amygdala weight")
-        cortex = net.synapses("orbitofrontal", cues, regions, "W : 1  # orbitofrontal weight", per="context")
-        marks = net.each(contexts, "is_context")
-        none = f"int(unit == {len(marks)}) * (1 - {' - '.join(marks)})"
+        amygdala = Synapses(cues, regions, "V : 1  # amygdala weight", name="amygdala")
+        amygdala.connect()
+        cortex = Synapses(
+            cues, regions, "W : 1  # orbitofrontal weight", multisynaptic_index="context", name="orbitofrontal"
+        )
+        cortex.connect(n=len(contexts))  # a synapse for each context
+        net.axes["context"] = [*net.axes["stimulus"], "none"]
+        net.include(cues, per="stimulus")
+        net.include(contexts, per="context")
+        net.include(regions, moments={"Ro": "end"})
+        net.include(amygdala)
+        net.include(cortex, per="context")
 
         net.run(cues, "S = seen * (1 - is_context)")
-        net.run(contexts, f"C = {' + '.join(f'int(unit == {k}) * {mark}' for k, mark in enumerate(marks))} + {none}")
+        marked = " + ".join(f"int(i == {k}) * {mark}" for k, mark in enumerate(net.each("is_context")))
+        net.run(contexts, f"C = where(i < {stimuli}, {marked}, 1 - total(is_context))")
         net.summed(amygdala, "A_post = S_pre * V")
         net.population_site("magnitude_critic", "A", "the amygdala's output")
         net.erasable("magnitude_critic", "V")
@@ -58,7 +74,7 @@ class Moren(Circuit):
             """
             value = A - O
             cr = maximum(A - O, 0)
-            Ro = int(received > 0) * (maximum(A - received, 0) - O) + int(received <= 0) * maximum(A - O, 0)
+            Ro = where(received > 0, maximum(A - received, 0) - O, maximum(A - O, 0))
             """,
         )
         over = net.event(regions, "over", "ending == 1")

@@ -3,13 +3,15 @@
 Equation numbers are the paper's, as in the rate circuit. docs/spiking.md lists every idealisation.
 """
 
+from typing import TYPE_CHECKING
+
 from expectancy.circuits.aff_atp import AffATP
 from expectancy.circuits.base import Circuit
 from expectancy.circuits.references import LOWE_BILLING
-from expectancy.circuits.spiking import actors, affect, critic, senses
 from expectancy.circuits.spiking.parameters import RealisticParameters, SpikingParameters
-from expectancy.circuits.spiking.tissue import Tissue
-from expectancy.core.sites import Anatomy
+
+if TYPE_CHECKING:
+    from expectancy.core.blueprint import Blueprint
 
 
 class SpikingAffATP(Circuit):
@@ -25,8 +27,11 @@ class SpikingAffATP(Circuit):
     unbounded = ()  # every weight is clipped
     dopamine_neurons = 16
 
-    def build(self, net: Anatomy) -> None:
+    def build(self, net: "Blueprint") -> None:
         """Wire the populations in the order in which spikes pass through them."""
+        from expectancy.circuits.spiking import actors, affect, critic, senses
+        from expectancy.circuits.spiking.tissue import Tissue
+
         tissue = Tissue(net)
         senses.build(tissue)
         critic.build(tissue, self.dopamine_neurons)

@@ -1,7 +1,9 @@
 """The prospective and retrospective actors, and the winner-take-all action layer (equations 6-8 and 13-16)."""
 
+from brian2 import NeuronGroup
+
 from expectancy.circuits.aff_atp.action import choice_code
-from expectancy.circuits.spiking.tissue import Population, Tissue, total
+from expectancy.circuits.spiking.tissue import Population, Tissue
 from expectancy.core.blueprint import draw
 
 EACH = ("response",)
@@ -22,9 +24,8 @@ def build(tissue: Tissue) -> None:
     ):
         tissue.net.gain_site(f"{pathway}_learning", "plasticity", f"learning and decay of {weight}")
         change = f"rho1 * {hebbian} * u * reinforcer - rho2 * {weight}"
-        tissue.at_end(
-            f"{pathway}_links", f"{weight} = clip({weight} + {pathway}_learning * plastic * ({change}), 0, 1)"
-        )
+        gates = {"learns": {weight: f"{pathway}_learning"}, "during": "instrumental"}
+        tissue.at_end(f"{pathway}_links", f"{weight} = clip({weight} + ({change}), 0, 1)", **gates)
 
 
 def _prospective(tissue: Tissue) -> None:
@@ -33,16 +34,15 @@ def _prospective(tissue: Tissue) -> None:
         "response_expectancy", "er", "the expectancy's support for the response", "e_r * to_er * offered", EACH
     )
     pools = tissue.declare(expectancy, "to_er : 1  # its input from the classes")
-    links = net.synapses("e_r_links", "classifier_pools", pools, "omega : 1  # E-R weight")
+    links = tissue.connect("classifier", pools, "omega : 1  # E-R weight", name="e_r_links")
     net.gain_site("e_r", "pathway", "the E-R links")
     net.erasable("e_r", "omega")
     tissue.project(links, "to_er_post = omega * C_now_pre  # eq. 13")
     tissue.add(expectancy)
 
     net.gain_site("response_classifier", "pathway", "the inhibition of each Cr by the other responses' er")
-    meaning = "its lead over the other responses"
-    others = total(net, tissue.declare(Population("prospective", "Cr", meaning, "", EACH)), "er_now") + " - er_now"
-    tissue.add(Population("prospective", "Cr", meaning, f"er_now - response_classifier * ({others})", EACH))  # eq. 14
+    lead = "er_now - response_classifier * (total(er_now) - er_now)"  # eq. 14
+    tissue.add(Population("prospective", "Cr", "its lead over the other responses", lead, EACH))
 
 
 def _retrospective(tissue: Tissue) -> None:
@@ -51,12 +51,12 @@ def _retrospective(tissue: Tissue) -> None:
     pools = tissue.declare(
         Population("retrospective", "habit_left", meaning, "", EACH), "habit : 1  # the S-R links' input"
     )
-    links = net.synapses("s_r_links", "working_memory_pools", pools, "psi : 1  # S-R weight")
+    links = tissue.connect("working_memory", pools, "psi : 1  # S-R weight", name="s_r_links")
     net.gain_site("s_r", "pathway", "the S-R links")
     net.erasable("s_r", "psi")
     net.gain_site("overshadowing", "pathway", "the inhibition of sr by Cr")
     tissue.project(links, "habit_post = psi * trace_now_pre")
-    inhibition = f"-overshadowing * zeta * {total(net, pools, 'Cr_now')}"  # eq. 6
+    inhibition = "-overshadowing * zeta * total(Cr_now)"  # eq. 6
     tissue.add(
         Population("retrospective", "habit_left", meaning, "s_r * habit", EACH, drive=inhibition, lesion_on_input=True)
     )
@@ -74,7 +74,6 @@ def _action(tissue: Tissue) -> None:
         a : 1             # the sum of these three, eq. 16
         lead : 1          # a, less the mean of the responses on offer
         contest : 1       # the go signal, less inhibition by the other action pools
-        bid : 1           # its firing if the response is on offer; else -1
         largest_term : 1  # in a: 0 for zeta Cr, 1 for the S-R input, 2 for the noise
         u : 1             # the tag of the response made, until the trial ends
         """,
@@ -84,7 +83,7 @@ def _action(tissue: Tissue) -> None:
     tissue.each_ms(
         pools,
         f"""
-        elapsed = (timestep(t, dt) % {net.ticks} + 1) / {net.ticks}
+        elapsed = (t_in_timesteps % {net.ticks} + 1) / {net.ticks}
         cued = prospective_control * zeta * Cr / elapsed
         remembered = habit_left / elapsed
         a = offered * (cued + remembered + jitter)  # eq. 16
@@ -93,10 +92,10 @@ def _action(tissue: Tissue) -> None:
     tissue.each_ms(
         pools,
         f"""
-        lead = {CONTRAST} * (a - {total(net, pools, "a")} / maximum({total(net, pools, "offered")}, 1))
-        going = choosing * offered * int(timestep(t, dt) % {net.ticks} >= {GO_TICK})
+        lead = {CONTRAST} * (a - total(a) / maximum(total(offered), 1))
+        going = choosing * offered * int(t_in_timesteps % {net.ticks} >= {GO_TICK})
         lead *= going
-        contest = going * {GO} + (1 - going) * {STOP} - {RIVALRY} * ({total(net, pools, "firing_now")} - firing_now)
+        contest = where(going == 1, {GO}, {STOP}) - {RIVALRY} * (total(firing_now) - firing_now)
         """,
     )
     tissue.add(Population("action", "firing", meaning, "lead", EACH, drive="contest", lesion_on_input=True))
@@ -105,10 +104,8 @@ def _action(tissue: Tissue) -> None:
         pools,
         """
         activation = a
-        bid = offered * firing + (offered - 1)
-        largest_term = int(cued <= maximum(remembered, jitter)) * (1 + int(remembered <= jitter))
+        largest_term = where(cued > maximum(remembered, jitter), 0, where(remembered > jitter, 1, 2))
         """,
     )
-    selector = net.group("selector")
-    tissue.at_end(selector, choice_code(net.each(selector, "bid"), net.each(selector, "largest_term")))
-    tissue.at_end(pools, "u = int(unit == choice)")
+    tissue.at_end(net.include(NeuronGroup(1, "", name="selector")), choice_code(net, "firing"))
+    tissue.at_end(pools, "u = int(i == choice)")

@@ -1,7 +1,9 @@
 """The two critics and their dopamine neurons (equations 1-5)."""
 
+from brian2 import NeuronGroup
+
 from expectancy.circuits.spiking.tissue import Population, Tissue
-from expectancy.core.sites import Site
+from expectancy.core.description import Site
 
 TONIC = 1.2  # in units of error, so that a full omission just stops short of silencing the neurons
 
@@ -14,7 +16,7 @@ def build(tissue: Tissue, dopamine_neurons: int) -> None:
     for critic, weight, part in ((magnitude, "theta_m", "magnitude"), (omission, "theta_o", "omission")):
         pools = tissue.declare(critic, f"to_{critic.codes} : 1  # its input from the traces")
         model = f"{weight} : 1  # S-E weight to the {part} critic\nused_{weight} : 1  # its spikes of a step ago"
-        links = net.synapses(f"s_e_{part}_links", "stimulus_traces_pools", pools, model)
+        links = tissue.connect("stimulus_traces", pools, model, name=f"s_e_{part}_links")
         net.gain_site(f"s_e_{part}", "pathway", f"the S-E links to the {part} critic")
         net.erasable(f"s_e_{part}", weight)
         net.gain_site(f"{part}_learning", "plasticity", f"learning of {weight}")
@@ -35,7 +37,7 @@ def build(tissue: Tissue, dopamine_neurons: int) -> None:
         )
     _dopamine(tissue)
 
-    beta_m = "(beta_magnitude * int(dopamine_m > -dip) + beta_unlearn * int(dopamine_m <= -dip))"
+    beta_m = "where(dopamine_m > -dip, beta_magnitude, beta_unlearn)"
     _rule(tissue, "magnitude", "theta_m", f"{beta_m} * dopamine_m")
     _rule(tissue, "omission", "theta_o", "beta_omission * dopamine_o")
 
@@ -43,8 +45,8 @@ def build(tissue: Tissue, dopamine_neurons: int) -> None:
 def _dopamine(tissue: Tissue) -> None:
     """What the synapses sense: the release of a whole step at its end or, if unclocked, a level that decays."""
     net = tissue.net
-    receptors = net.group(
-        "receptors",
+    receptors = NeuronGroup(
+        1,
         """
         dopamine_m : 1  # released by the magnitude error's neurons, less their baseline
         dopamine_o : 1  # the same for the omission error
@@ -52,26 +54,29 @@ def _dopamine(tissue: Tissue) -> None:
         clocked : 1     # 1 if dopamine is read once a step
         reading : 1     # the share of a step's learning that falls in this millisecond
         """,
-        moment="after outcome",
+        name="receptors",
+    )
+    net.include(
+        receptors, moments=dict.fromkeys(["dopamine_m", "dopamine_o", "release", "clocked", "reading"], "after outcome")
     )
     gain, shift = net.columns(1), net.columns(0)
     cuts = "the release per spike, baseline included: silence depletes it, and excite puts it in excess"
-    net.sites["dopamine"] = Site("modulator", cuts, columns={"gain": gain, "shift": shift})
+    net.sites["dopamine"] = Site(kind="modulator", cuts=cuts, columns={"gain": gain, "shift": shift}, part="receptors")
     net.run(
         receptors,
         f"""
-        release = maximum(settings(setting + {gain.start}) + settings(setting + {shift.start}), 0)
+        release = maximum(settings(setting + {gain[0]}) + settings(setting + {shift[0]}), 0)
         clocked = int(tau_dopamine == 0 * ms)
         """,
     )
     for k in "mo":
-        level = f"clocked * delta_{k} + (1 - clocked) * delta_{k}_now"
+        level = f"where(clocked == 1, delta_{k}, delta_{k}_now)"
         cleared = "1 / maximum(tau_dopamine / dt, 1)"
         tissue.each_ms(
             receptors, f"dopamine_{k} += (release * ({level} + {TONIC}) - {TONIC} - dopamine_{k}) * {cleared}"
         )
-    last = f"int(timestep(t, dt) % {net.ticks} == {net.ticks - 1})"
-    tissue.each_ms(receptors, f"reading = learning * ongoing * (clocked * {last} + (1 - clocked) / {net.ticks})")
+    last = f"int(t_in_timesteps % {net.ticks} == {net.ticks - 1})"
+    tissue.each_ms(receptors, f"reading = learning * ongoing * where(clocked == 1, {last}, 1 / {net.ticks})")
 
 
 def _rule(tissue: Tissue, part: str, weight: str, change: str) -> None:
@@ -81,7 +86,7 @@ def _rule(tissue: Tissue, part: str, weight: str, change: str) -> None:
     tissue.each_ms(
         links,
         f"""
-        used_{weight} = clocked * (used_{weight} + phi_delayed_pre / {ticks}) + (1 - clocked) * phi_delayed_pre
+        used_{weight} = where(clocked == 1, used_{weight} + phi_delayed_pre / {ticks}, phi_delayed_pre)
         {weight} = clip({weight} + {part}_learning * reading * {change} * used_{weight}, 0, 1)  # eq. 2
         """,
     )

@@ -8,19 +8,23 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Callable
-from importlib.metadata import version
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from expectancy.core import streams
+import expectancy
 from expectancy.core.errors import EngineError, InputError
 from expectancy.core.guardian import GUARDIAN, remove
 from expectancy.core.spec import Spec
-from expectancy.engine.processes import CHILD, Processes
+from expectancy.engine.processes import Processes
+from expectancy.engine.tile import write_arrays
 
 PROGRAM = "main.exe" if os.name == "nt" else "main"
+CONSTANTS = "constants"  # the file beside it that holds its large arrays
+FLAGS = ["-std=c++14", "-w", "-O2", "-ftree-vectorize", "-fno-trapping-math", "-fno-math-errno"]
+FLAGS += ["-ffp-contract=off"]  # without fused multiply-adds, NumPy gives the same bits
 # Flags for this processor, and for GCC, which vectorises more without these two passes. Each is used if it is known.
 TUNINGS = ["-march=native", "-mprefer-vector-width=512", "-fno-thread-jumps", "-fno-tree-pre"]
 
@@ -74,14 +78,22 @@ def _compiler_version(*command: str) -> bytes:
 
 
 @functools.cache
-def _engine_version() -> bytes:
-    """All that decides how a specification becomes a binary, short of the compiler."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.*")))
-    return sources + f"{streams.CPP} {version('brian2')} {platform.machine()} {os.name} {platform.libc_ver()}".encode()
+def source_version(*packages: str) -> bytes:
+    """A hash of the code in some of our packages, at any depth."""
+    digest = hashlib.sha256(expectancy.__version__.encode())
+    for package in packages:
+        folder = Path(str(import_module(f"expectancy.{package}").__file__)).parent
+        for path in sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".jinja")):
+            digest.update(path.read_bytes())
+    return digest.digest()
+
+
+_libc = functools.cache(platform.libc_ver)
 
 
 def _checksum(entry: Path) -> bytes:
-    return hashlib.sha256(entry.name.encode() + (entry / PROGRAM).read_bytes()).hexdigest().encode()
+    content = b"".join((entry / name).read_bytes() for name in (PROGRAM, CONSTANTS))
+    return hashlib.sha256(entry.name.encode() + content).hexdigest().encode()
 
 
 def _sound(entry: Path) -> bool:
@@ -93,8 +105,8 @@ def _sound(entry: Path) -> bool:
 
 def binary(spec: Spec, lanes: int, compiler: list[str], processes: Processes, building: Callable[[], object]) -> Path:
     """The program that simulates `spec`, `lanes` subjects at a time. Calls `building` first if it has to be built."""
-    text = spec.model_dump_json().encode()
-    key = hashlib.sha256(text + f"{lanes} {compiler}".encode() + _compiler_version(*compiler) + _engine_version())
+    machine = f"{lanes} {compiler} {platform.machine()} {os.name} {_libc()}".encode() + _compiler_version(*compiler)
+    key = hashlib.sha256(spec.text + machine + source_version("engine", "core"))
     entry = cache_folder() / key.hexdigest()[:24]
     if _sound(entry):
         return entry / PROGRAM
@@ -103,7 +115,7 @@ def binary(spec: Spec, lanes: int, compiler: list[str], processes: Processes, bu
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_suffix(".lock")):
             if not _sound(entry):  # another process may have built it while we waited
-                _build(entry, text, [str(lanes), *compiler], processes)
+                _build(entry, spec, lanes, compiler, processes)
     except OSError as error:
         raise EngineError(
             f"cannot use the cache {entry.parent}: {error.strerror}. Set EXPECTANCY_CACHE to a writable folder."
@@ -111,7 +123,10 @@ def binary(spec: Spec, lanes: int, compiler: list[str], processes: Processes, bu
     return entry / PROGRAM
 
 
-def _build(entry: Path, spec: bytes, arguments: list[str], processes: Processes) -> None:
+def _build(entry: Path, spec: Spec, lanes: int, compiler: list[str], processes: Processes) -> None:
+    from expectancy.engine.lanes import Program
+
+    program = Program(spec, lanes)
     for stale in entry.parent.glob(f"{entry.name}.building*"):  # left by a power cut
         remove(stale)
     work = entry.with_suffix(f".building{os.getpid()}")
@@ -119,9 +134,10 @@ def _build(entry: Path, spec: bytes, arguments: list[str], processes: Processes)
     with GUARDIAN.watching(path=work):
         try:
             project.mkdir(parents=True)
-            (project / "spec.json").write_bytes(spec)
+            (project / "main.cpp").write_text(program.source, "utf-8")
+            write_arrays(project / CONSTANTS, program.constants.values())
             what = "compiling the network (the numpy target needs no compiler)"
-            processes.run(what, [*CHILD, "compile", project, *arguments], project)
+            processes.run(what, [*compiler, *FLAGS, "main.cpp", "-o", "main"], project)
             (project / "checksum").write_bytes(_checksum(project))
             if entry.exists():
                 entry.rename(work / "damaged")

@@ -1,153 +1,178 @@
-"""A Brian2 code generation target that runs subjects in the lanes of the processor's vector registers.
+"""Writes a specification as one C++ program, which runs subjects in the lanes of the processor's vector registers.
 
-Brian2 builds one subject's network, checks its code and translates each statement to C++. Here every variable gains a
-last index, the lane, and `program.cpp.jinja` puts all the statements in one program, in the order of the tasks.
+Every array that changes gains a last index, the lane. `program.cpp.jinja` has the loops around the statements.
 """
 
-import re
-from dataclasses import dataclass
+import ast
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from brian2.codegen.codeobject import CodeObject
-from brian2.codegen.generators.cpp_generator import CPPCodeGenerator, c_data_type
-from brian2.codegen.templates import CodeObjectTemplate
-from brian2.core.functions import Function
-from brian2.core.variables import ArrayVariable, Constant
-from brian2.groups.group import CodeRunner
 from jinja2 import StrictUndefined, Template
+from numpy.typing import NDArray
 
 from expectancy.core import streams
-from expectancy.core.spec import Spec, Task
-from expectancy.engine.network import Live
+from expectancy.core.spec import IDENTIFIER, RESULT, Ref, Spec, Task
 from expectancy.engine.tile import row_type
 
-HARMLESS = {"int_", "_clip", "maximum", "_brian_abs", "floor"}  # functions that are quick, whatever their arguments
+C_TYPES = {"float64": "double", "float32": "float", "bool": "bool"}  # whole numbers are as int32_t
+LONGEST_LITERAL = 256  # elements; longer arrays are read from a file, which spares the compiler
+QUICK = {"int", "clip", "maximum", "minimum", "abs", "floor", "where"}  # and cannot fault, whatever their arguments
+RENAMED = {"abs": "std::abs", "power": "std::pow", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.And: "&", ast.Or: "|"}
+SYMBOLS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+AS_FUNCTIONS: dict[type, str] = {ast.Div: "divide", ast.FloorDiv: "floor_divide", ast.Mod: "modulo"}  # as in Python
+BUILT_IN = {"inf": "INFINITY", "_element": "_idx"}
 
 
-def array_name(variable: Any, access_data: bool = True) -> str:
-    """What is constant, and the clock, are alike in all subjects. Other variables have a value in each lane."""
-    return f"_{'shared' if variable.constant or variable.scalar else 'own'}_{variable.owner.name}__{variable.name}"
+def c_type(dtype: Any) -> str:
+    """The C++ name of a NumPy type."""
+    name = np.dtype(dtype).name
+    return C_TYPES.get(name, f"{name}_t")
 
 
-class LaneGenerator(CPPCodeGenerator):
-    """Brian2's C++, with our names for its arrays."""
-
-    get_array_name = staticmethod(array_name)
+def literal(value: Any) -> str:
+    """A number in C++."""
+    return repr(np.asarray(value).item()).lower().replace("inf", "INFINITY").replace("nan", "NAN")
 
 
 @dataclass
 class Snippet:
     """The C++ of one task."""
 
-    once: list[str]
-    per_element: list[str]
-    per_lane: list[str]
-
-    @property
-    def moving_indices(self) -> list[str]:
-        """The lines that read an index which can differ between lanes. In subjects that keep step, it does not."""
-        used = set(re.findall(r"\[(\w+)\]\[_lane\]", " ".join(self.per_lane)))
-        return [line for line in self.per_lane if (read := re.match(r"const \w+ (\w+) =", line)) and read[1] in used]
-
-    @property
-    def blended(self) -> list[str] | None:
-        """Code that computes in all lanes, and stores only where `_in` is true. None if that could fault or be slow."""
-        if self.moving_indices or set(re.findall(r"(\w+)\(", " ".join(self.per_lane))) - HARMLESS:
-            return None
-        kept = r"{ const auto _old = \1; \1 = _in ? \2 : _old; }"
-        return [re.sub(r"^(_own_\S+) = (\w+);$", kept, line) for line in self.per_lane]
+    per_element: list[str] = field(default_factory=list)  # reads what is alike in all subjects
+    moving: list[tuple[str, str, int]] = field(default_factory=list)  # an index, how to read it, and its bound
+    per_lane: list[str] = field(default_factory=list)
+    stores: list[tuple[str, str]] = field(default_factory=list)  # where to, and what
+    quick: bool = True  # whether it does no harm to compute it in lanes that do not need it
 
 
-class SnippetTemplate(CodeObjectTemplate):
-    """Hands the translated statements on. The loops around them are the program's."""
+class Program:
+    """The `source`, and the `constants` that it reads from a file, in this order."""
 
-    def __call__(self, scalar_code: Any, vector_code: Any, **given: Any) -> Snippet:
-        """Sort the lines by how often they must run."""
-        constants = [
-            f"const {c_data_type(variable.dtype)} {name} = {_literal(variable.value)};"
-            for name, variable in given["variables"].items()
-            if isinstance(variable, Constant) and name != "inf"
-        ]
-        lines = [re.sub(r"\b_own_\w+\[\w+\]", r"\g<0>[_lane]", line) for line in vector_code[None]]
-        shared = [line for line in lines if re.search(r"= _shared_\w+\[\w+\];", line)]
-        return Snippet(constants + scalar_code[None], shared, [line for line in lines if line not in shared])
+    def __init__(self, spec: Spec, lanes: int) -> None:
+        self.spec, self._written = spec, spec.written
+        self.shared: dict[str, NDArray[Any]] = {}  # constant arrays, by their names in the program
+        self.own: dict[
+            str, tuple[int, str, str]
+        ] = {}  # for those that change: size, type, and code for the first value
+        self._tables = {*spec.tables, *spec.curves}
+        self.shared |= {f"data_{name}": values for name, values in spec.curves.items()}
+        seat = self._array(Ref(*spec.seat))
+        entries = [self._entry(number, task) for number, task in enumerate(spec.tasks)]
+        template = Template(Path(__file__).with_name("program.cpp.jinja").read_text("utf-8"), undefined=StrictUndefined)
+        self.constants = {name: values for name, values in self.shared.items() if len(values) > LONGEST_LITERAL}
+        self.source = template.render(
+            spec=spec,
+            lanes=lanes,
+            entries=entries,
+            program=self,
+            seat=seat,
+            streams=streams.CPP,
+            c_type=c_type,
+            listed=lambda values: ", ".join(map(literal, values)),
+        )
 
+    def _constant(self, name: str, values: NDArray[Any], index: str) -> str:
+        if (values == values[0]).all():
+            return literal(values[0])
+        self.shared[name] = values
+        return f"{name}[{index}]"
 
-class LaneCodeObject(CodeObject):
-    """Holds a `Snippet`."""
+    def _array(self, ref: Ref) -> str:
+        """Declare an array that changes, and return its name."""
+        name, part = f"own_{ref.part}__{ref.array}", self.spec.parts[ref.part]
+        if name not in self.own:
+            values = part.arrays[ref.array]
+            self.own[name] = part.size, c_type(values.dtype), self._constant(f"first_{name}", values, "k")
+        return name
 
-    class_name, generator_class = "lanes", LaneGenerator
-    templater = SimpleNamespace(
-        **dict.fromkeys(["stateupdate", "threshold", "reset", "synapses", "summed_variable"], SnippetTemplate(None, ""))
-    )
+    def _index(self, ref: Ref) -> str:
+        if ref.moving:
+            return f"moved_{ref.moving}"
+        if isinstance(ref.at, str):
+            return self._constant(ref.at, self.spec.indices[ref.at], "_idx")
+        return "_idx" if ref.at is None else str(ref.at)
 
-    def compile_block(self, block: str) -> None:
-        """The program is compiled as a whole."""
+    def _place(self, ref: Ref) -> str:
+        """Code for the element that a reference means."""
+        if ref[:2] in self._written:
+            return f"{self._array(ref)}[{self._index(ref)}][_lane]"
+        return self._constant(
+            f"shared_{ref.part}__{ref.array}", self.spec.parts[ref.part].arrays[ref.array], self._index(ref)
+        )
 
-    def run_block(self, block: str) -> None:
-        """And runs as a whole, in a process of its own."""
-        raise NotImplementedError
+    def _entry(self, number: int, task: Task) -> dict[str, Any]:
+        """All that the template needs to know of a task."""
+        part = self.spec.parts[task.part]
+        entry: dict[str, Any] = {"task": task, "number": number, "size": part.size}
+        entry["event"] = "events_" + "__".join(task.event or ())
+        if task.kind == "monitor":
+            return entry | {
+                "columns": [self._place(ref) for ref in task.names.values()],
+                "row": row_type(self.spec, task),
+            }
+        entry["code"] = self._snippet(task)
+        if task.target:
+            entry |= {"target": self._array(task.target), "into": self._place(task.target)}
+        if task.delays is not None and part.ends:
+            end = part.ends[task.side]
+            emitters = self.spec.elements(end, part.size)
+            first = np.searchsorted(np.sort(emitters), np.arange(self.spec.parts[end.part].size + 1)).astype(np.int32)
+            order = np.argsort(emitters, kind="stable").astype(
+                np.int32
+            )  # by emitter, whose run of them begins at `first`
+            self.shared[f"first_{number}"] = first
+            entry |= {
+                "synapse": self._constant(f"synapses_{number}", order, "_s"),
+                "delay": self._constant(f"delays_{number}", task.delays, "_synapse"),
+                "slots": int(task.delays.max()) + 1,
+            }
+        return entry
 
+    def _snippet(self, task: Task) -> Snippet:
+        snippet, assigned = Snippet(), {line.target for line in task.code}
+        used = assigned | {name for line in task.code for name in IDENTIFIER.findall(line.value)}
+        for name, ref in task.names.items():
+            if name not in used:
+                continue
+            index = ref.moving and (
+                self._index(ref),
+                self._place(Ref(task.part, ref.moving)),
+                self.spec.parts[ref.part].size,
+            )
+            if index and index not in snippet.moving:
+                snippet.moving.append(index)
+            read = f"{'' if name in assigned else 'const '}{c_type(self.spec.dtype(ref))} {name} = {self._place(ref)};"
+            (snippet.per_lane if ref[:2] in self._written or ref.moving else snippet.per_element).append(read)
+            if name in assigned:
+                snippet.stores.append((self._place(ref), name))
+        for line in task.code:
+            tree = ast.parse(line.value, mode="eval").body
+            declared = "" if line.target in task.names else "const auto "
+            snippet.per_lane.append(f"{declared}{line.target} {'+=' if line.adds else '='} {self._cpp(tree)};")
+            calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+            snippet.quick &= calls <= QUICK
+        snippet.quick &= not snippet.moving and RESULT not in assigned
+        return snippet
 
-def program(spec: Spec, live: Live, lanes: int) -> str:
-    """The C++ source that simulates any number of subjects of `live`, a one-subject network, `lanes` at a time."""
-    tasks = list(zip(spec.tasks, live.doers, strict=True))
-    # What a part's own model asks for, such as a differential equation, comes first in each tick, as in Brian2.
-    tasks[:0] = [
-        (Task(kind="run_regularly", owner=runner.group.name, name=runner.name), runner)
-        for runner in live.network.sorted_objects
-        if isinstance(runner, CodeRunner) and runner not in live.doers and runner.template == "stateupdate"
-    ]
-    entries = [entry for task, doer in tasks if (entry := _entry(spec, live, task, doer))]
-    variables = [own for entry in entries for own in entry["variables"]] + [live.variable(*spec.seat)]
-    arrays = {
-        array_name(own): own for own in variables if isinstance(own, ArrayVariable) and own.owner.name in live.parts
-    }
-    functions = [own.implementations[LaneCodeObject].get_code(None) for own in variables if isinstance(own, Function)]
-    template = Template(Path(__file__).with_name("program.cpp.jinja").read_text("utf-8"), undefined=StrictUndefined)
-    return template.render(
-        spec=spec,
-        lanes=lanes,
-        entries=entries,
-        arrays=arrays,
-        seat=array_name(live.variable(*spec.seat)),
-        support=[CPPCodeGenerator.universal_support_code, *dict.fromkeys(filter(None, functions))],
-        streams=streams.CPP,
-        c_type=lambda dtype: c_data_type(np.dtype(dtype).type),
-        listed=lambda values: ", ".join(map(_literal, values)),
-        name_of=array_name,
-    )
-
-
-def _entry(spec: Spec, live: Live, task: Task, doer: Any) -> dict[str, Any] | None:
-    """All that the program's template needs to know of a task. None if it has no code."""
-    part = live.parts[task.owner]
-    entry: dict[str, Any] = {"task": task, "size": len(part), "event": f"{task.owner}__{task.name}"}
-    if task.kind == "monitor":
-        columns = [part.variables[name] for name in task.variables]
-        return entry | {"variables": columns, "row": row_type(spec, task)}
-    doer.codeobj_class = LaneCodeObject
-    try:
-        if not (made := doer.create_default_code_object({})):
-            return None
-    except Exception as error:  # a mistake in a circuit's code, for which the traceback is no help
-        raise SystemExit(f"In {doer.name}: {error.__cause__ or error!r}") from None
-    entry |= {"code": made.code, "variables": list(made.variables.values())}
-    if task.kind == "summed":
-        entry |= {"target": doer.target_var, "index": doer.template_kwds["_index_var"]}
-    if task.kind == "pathway":
-        sources = doer.synapse_sources.get_value()
-        entry |= {
-            "event": f"{doer.source.name}__{doer.event}",
-            "synapses": np.argsort(sources, kind="stable"),  # by their source, whose run of them begins at `first`
-            "first": np.searchsorted(np.sort(sources), np.arange(len(doer.source) + 1)),
-            "delays": np.round(doer.delay_[:] / spec.dt).astype(int),
-        }
-    return entry
-
-
-def _literal(value: Any) -> str:
-    return repr(np.asarray(value).item()).lower().replace("inf", "INFINITY")
+    def _cpp(self, node: Any) -> str:
+        """An expression. Its types are explicit already, and `and` and `or` join only truth values."""
+        match node:
+            case ast.Constant(value):
+                return literal(value)
+            case ast.Name(name):
+                return BUILT_IN.get(name, name)
+            case ast.UnaryOp(operator, operand):
+                return f"({'!' if isinstance(operator, ast.Not) else '-'}{self._cpp(operand)})"
+            case ast.BinOp(left, operator, right) if type(operator) in AS_FUNCTIONS:
+                return f"{AS_FUNCTIONS[type(operator)]}({self._cpp(left)}, {self._cpp(right)})"
+            case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+                return f"({self._cpp(left)} {SYMBOLS[type(operator)]} {self._cpp(right)})"
+            case ast.BoolOp(operator, values):
+                return f"bool({f' {SYMBOLS[type(operator)]} '.join(map(self._cpp, values))})"
+            case ast.Call(ast.Name(name), arguments):
+                function = f"table_{name}" if name in self._tables else RENAMED.get(name, name)
+                return f"{function}({', '.join(map(self._cpp, arguments))})"
+        raise AssertionError(ast.dump(node))

@@ -60,7 +60,7 @@ class Engine:
             turns = math.ceil(subjects / lanes)
             rounds = math.ceil(turns * lanes * weight / (self.jobs * COMPILED_TRIALS))
             return lanes * math.ceil(turns / (self.jobs * rounds))
-        elements = sum(part.size for part in [*spec.groups, *spec.synapses])
+        elements = sum(part.size for part in spec.parts.values())
         most = max(1, min(NUMPY_TILE, NUMPY_TRIALS * spec.ticks // weight, NUMPY_ELEMENTS // elements))
         worthwhile = math.ceil(subjects * spec.ticks / NUMPY_WORTHWHILE)
         return math.ceil(subjects / max(min(self.jobs, worthwhile), math.ceil(subjects / most)))
@@ -114,9 +114,9 @@ def _run_tile(
             folder = Path(path)
             (tile := work.tile()).write(folder, spec)
             if program:
-                processes.run("the simulation", [program], folder)
+                processes.run("the simulation", [program, program.with_name(cache.CONSTANTS)], folder)
             else:
-                (folder / "spec.json").write_bytes(spec.model_dump_json().encode())
+                (folder / "spec.json").write_bytes(spec.text)
                 command = [*CHILD, "run", path]
                 processes.run("the simulation", command, folder, lambda line: count(min(int(line), work.trials)))
             logs = read_logs(folder, spec, len(tile.switches))

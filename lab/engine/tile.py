@@ -6,7 +6,7 @@ counts         for each monitor, each seat's number of rows. It is written last,
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,13 @@ Columns = dict[str, NDArray[Any]]
 TABLES, COUNTS = "tables", "counts"
 
 
+def write_arrays(path: Path, arrays: Iterable[NDArray[Any]]) -> None:
+    """Write arrays as the compiled program reads them: each with its length in bytes first."""
+    with path.open("wb") as file:
+        for array in arrays:
+            file.writelines([np.int64(array.nbytes).tobytes(), np.ascontiguousarray(array).data])
+
+
 @dataclass
 class Tile:
     """What a run needs beside the specification."""
@@ -31,9 +38,7 @@ class Tile:
     def write(self, folder: Path, spec: Spec) -> None:
         """Put the tables where the simulation reads them."""
         tables = (np.ascontiguousarray(self.tables[name], dtype) for name, dtype in spec.tables.items())
-        with (folder / TABLES).open("wb") as file:
-            for array in (np.array([len(self.switches)], np.int64), self.switches.ravel(), *tables):
-                file.writelines([np.int64(array.nbytes).tobytes(), array.data])
+        write_arrays(folder / TABLES, [np.array([len(self.switches)], np.int64), self.switches.ravel(), *tables])
 
     @classmethod
     def read(cls, folder: Path, spec: Spec) -> "Tile":
@@ -73,16 +78,14 @@ def monitors(spec: Spec) -> list[Task]:
 
 def row_type(spec: Spec, monitor: Task) -> np.dtype[np.void]:
     """The fields of a monitor's rows."""
-    (group,) = (group for group in spec.groups if group.name == monitor.owner)
-    return np.dtype(
-        [("unit", "int32")] * (group.size > 1) + [(name, group.type_of(name)) for name in monitor.variables]
-    )
+    units = [("unit", np.dtype("int32"))] if spec.parts[monitor.part].size > 1 else []
+    return np.dtype(units + [(name, spec.dtype(ref)) for name, ref in monitor.names.items()])
 
 
 def write_logs(folder: Path, spec: Spec, logs: Sequence[Log]) -> None:
     """Write each monitor's log, as the compiled program does."""
     for task, log in zip(monitors(spec), logs, strict=True):
-        (folder / f"{task.owner}.{task.name}").write_bytes(log.rows.tobytes())
+        (folder / ".".join(task.event or ())).write_bytes(log.rows.tobytes())
     (folder / COUNTS).write_bytes(np.array([log.counts for log in logs], np.int64).tobytes())
 
 
@@ -92,8 +95,9 @@ def read_logs(folder: Path, spec: Spec, seats: int) -> Logs:
         raise EngineError("the simulation stopped before its end. No result was kept.")
     counts, logs = np.fromfile(folder / COUNTS, np.int64), {}
     for number, task in enumerate(monitors(spec)):
-        rows = np.fromfile(folder / f"{task.owner}.{task.name}", row_type(spec, task))
-        logs[task.owner, task.name] = log = Log(rows, counts[number * seats : (number + 1) * seats])
+        assert task.event
+        rows = np.fromfile(folder / ".".join(task.event), row_type(spec, task))
+        logs[task.event] = log = Log(rows, counts[number * seats : (number + 1) * seats])
         if len(log.counts) != seats or len(rows) != log.counts.sum():
             raise EngineError(f"the simulation's output in {folder.parent} is incomplete. Is the disk full?")
     return logs

@@ -1,0 +1,28 @@
+"""What holds for a whole trial: the stimuli and reward that it has had, and whether its stimulus is remembered."""
+
+from brian2 import NeuronGroup
+
+from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.spec import Event
+
+
+def whole_trial(net: Blueprint) -> NeuronGroup:
+    """For models without time: `seen`, each stimulus's highest intensity so far in the trial, and `received` reward.
+
+    Returns the group that has `seen`.
+    """
+    model = "seen : 1  # the stimulus's highest intensity so far in this trial"
+    cues = net.include(NeuronGroup(net.shape.stimuli, model, name="trial_cues"), per="stimulus")
+    net.run(cues, "seen = maximum(seen * int(step > 1), intensity)")
+    outcome = NeuronGroup(1, "received : 1  # reward so far in this trial", name="trial_outcome")
+    net.include(outcome, moments={"received": "end"})
+    net.run(outcome, "received = received * int(step > 1) + reward")
+    return cues
+
+
+def working_memory(net: Blueprint, only_on: Event | None = None) -> None:
+    """`retained` is 1 if the stimulus outlasts the trial's retention delay. Needs the parameter `forgetting`."""
+    model = "retained : 1  # 1 if the stimulus outlasted the retention delay; else 0"
+    memory = net.include(NeuronGroup(1, model, name="working_memory"))
+    luck = draw("retention", each_step=False)
+    net.run(memory, f"retained = int({luck} < exp(-forgetting * retention))", only_on=only_on)
