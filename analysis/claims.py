@@ -1,15 +1,19 @@
 """Judges a paper's claims, which are plain data, against simulated choices."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from expectancy.analysis.measures import block_means
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import Z
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 BLOCK = 20  # trials
 RESAMPLES = 1000

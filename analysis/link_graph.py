@@ -1,14 +1,20 @@
 """The links that a five-factor subject has learned, as a table and as a graph."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from expectancy.analysis.plots import new_axes
-from expectancy.analysis.result import Result
 from expectancy.analysis.style import look, styled
 from expectancy.core.cells import coordinates
 from expectancy.core.errors import InputError
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 STRENGTHS = {"C1": "w", "C2": "c2", "C3": "c3"}
 

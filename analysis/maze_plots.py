@@ -1,8 +1,10 @@
 """A maze with a subject's path, its valence and its policy, after Figure 1 of Witkowski (2005)."""
 
+from __future__ import annotations
+
 import json
 from collections import defaultdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -13,10 +15,12 @@ from matplotlib.patches import Rectangle
 
 from expectancy.analysis.paths import places_named
 from expectancy.analysis.plots import new_axes
-from expectancy.analysis.result import Result
 from expectancy.analysis.style import look, styled
 from expectancy.core.cells import MOVES, cell
 from expectancy.core.errors import InputError
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 Spots = dict[str, tuple[float, float]]  # place -> (x, y), with y growing downwards
 

@@ -4,16 +4,20 @@
 the trials by `stimulus` (its role), `trial_type` or `retention`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import is_proportion, mean_interval
 from expectancy.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 Names = str | Sequence[str] | None
 SPLITS = {"stimulus": "type_stimulus_role", "trial_type": "type_name", "retention": "type_retention"}
@@ -21,7 +25,7 @@ SPLITS = {"stimulus": "type_stimulus_role", "trial_type": "type_name", "retentio
 
 def check_result(result: Result) -> None:
     """Raise if this is not one result."""
-    if not isinstance(result, Result):
+    if not hasattr(result, "traces"):
         raise InputError("result: should be one Result. Of a replication, take a simulation: replication['omission'].")
 
 

@@ -1,6 +1,9 @@
 """Our counterparts of the figures in Lowe & Billing (2017), drawn from their captions."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,10 +11,12 @@ from matplotlib.figure import Figure
 from expectancy.analysis.claims import BLOCK
 from expectancy.analysis.measures import block_means
 from expectancy.analysis.plots import band, mark_phases, plot_curves
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import mean_interval
 from expectancy.analysis.style import ShownFigure, look, styled
 from expectancy.core.errors import unknown
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 CURVES = "Mean accuracy of the four groups in the transfer phase (Step 3), with 95% intervals."
 LINKS = (

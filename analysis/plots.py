@@ -1,21 +1,26 @@
 """Plots of a result. Each takes an `ax`, or makes one, and returns it. Bands and bars are 95% intervals."""
 
+from __future__ import annotations
+
 import itertools
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
+from expectancy.analysis.labels import measure_label
 from expectancy.analysis.measures import Names, check_result, learning_curve, routes
-from expectancy.analysis.result import Result, measure_label
 from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
 from expectancy.analysis.style import group_look, look, styled
 from expectancy.analysis.verdicts import SIDES, selected
 from expectancy.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 
 def new_axes(ax: Axes | None) -> Axes:

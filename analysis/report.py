@@ -1,10 +1,12 @@
 """Writes figures and `report.html`, a single page that needs no network."""
 
+from __future__ import annotations
+
 import base64
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader
@@ -16,11 +18,13 @@ from expectancy.analysis.maze_plots import plot_maze
 from expectancy.analysis.measures import scores
 from expectancy.analysis.paper_figures import FIGURES, available_figures
 from expectancy.analysis.plots import plot_check, plot_curves
-from expectancy.analysis.replication import Replication
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import panels, save_in_all_formats, styled
 from expectancy.core.synopsis import design_table
+
+if TYPE_CHECKING:
+    from expectancy.analysis.replication import Replication
+    from expectancy.analysis.result import Result
 
 MOST_SHARES = 4  # of responses, in one figure
 

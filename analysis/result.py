@@ -13,7 +13,11 @@ from numpy.typing import NDArray
 
 from expectancy.analysis import methods, paths, table
 from expectancy.analysis.folders import run_files
+from expectancy.analysis.labels import MAZE_MEASURES, MEASURES
+from expectancy.analysis.measures import scores
+from expectancy.analysis.statistics import summarise
 from expectancy.analysis.stored import Stored
+from expectancy.analysis.verdicts import verdicts
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
 
@@ -26,11 +30,6 @@ MEASURES = {
 MAZE_MEASURES = {"steps": "steps", "wrong_turns": "wrong turns", "reached": "share that reached a goal"}
 MEASURES |= MAZE_MEASURES
 CLEARLY_NEGATIVE = 0.1  # a trial type's mean value, as a share of the largest, from which a summary shows `value`
-
-
-def measure_label(measure: str) -> str:
-    """A measure in words, for an axis."""
-    return MEASURES.get(measure, f"share of {measure}" if ":" in measure else measure)
 
 
 class Result(Stored):
@@ -73,8 +72,6 @@ class Result(Stored):
     @cached_property
     def checks(self) -> pd.DataFrame:
         """A row for each check that the design carries, with its effect and verdict."""
-        from expectancy.analysis.verdicts import verdicts
-
         return verdicts(self)
 
     def phases_of(self, group: str) -> dict[str, Any]:
@@ -202,9 +199,6 @@ class Result(Stored):
 
     def summary(self) -> pd.DataFrame:
         """For each group and phase, the mean of the main measures, with 95% intervals over subjects."""
-        from expectancy.analysis.measures import scores
-        from expectancy.analysis.statistics import summarise
-
         tables = []
         for measure in self.main_measures():
             if measure.startswith("response:"):  # only where it stands in for accuracy

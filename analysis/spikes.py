@@ -3,7 +3,9 @@
 Record `POPULATION_spikes` per "ms". Times count from the trial's start or, with `align`, from its "cue" or "outcome".
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,12 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from expectancy.analysis.plots import band, legend, new_axes
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import mean_interval
 from expectancy.analysis.style import group_look, look, styled
 from expectancy.core.errors import InputError, needing_extra, unknown
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 
 def _trials(

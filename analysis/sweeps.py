@@ -14,8 +14,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from expectancy.analysis.folders import figure_files
+from expectancy.analysis.labels import measure_label
 from expectancy.analysis.plots import band, new_axes
-from expectancy.analysis.result import measure_label
 from expectancy.analysis.style import group_look, panels, save_in_all_formats, styled
 from expectancy.analysis.table import write_table
 from expectancy.core.errors import InputError, unknown

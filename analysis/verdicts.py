@@ -1,14 +1,18 @@
 """Judges the checks that a design carries."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from expectancy.analysis.measures import scores
-from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast, summarise
 from expectancy.core.errors import InputError
+
+if TYPE_CHECKING:
+    from expectancy.analysis.result import Result
 
 SIDES = ("higher", "lower")
 

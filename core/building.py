@@ -65,7 +65,7 @@ def _explained() -> Iterator[None]:
         yield
     except Exception as error:
         frames = list(traceback.walk_tb(error.__traceback__))
-        libraries = tuple(str(Path(path).parent) for path in (b2.__file__, __file__, np.__file__))
+        libraries = tuple(str(Path(path).parent) for path in (b2.__file__, brian.__file__, np.__file__))
         theirs = [(f.f_code.co_filename, line) for f, line in frames if not f.f_code.co_filename.startswith(libraries)]
         theirs = [(file, line) for file, line in theirs if "site-packages" not in file and "contextlib" not in file]
         made = [f.f_locals["name"] for f, _ in frames if f.f_code.co_name == "__init__" and "name" in f.f_locals]

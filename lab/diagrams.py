@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from expectancy.analysis.diagram import Marks, Wiring, draw
-from expectancy.analysis.result import Result, measure_label
+from expectancy.analysis.labels import measure_label
+from expectancy.analysis.result import Result
 from expectancy.analysis.sweeps import Screen
 from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit

@@ -10,9 +10,10 @@ from typing import Any
 import ipywidgets as widgets
 
 from expectancy.analysis import diagram
+from expectancy.analysis.labels import measure_label
 from expectancy.analysis.measures import scores
 from expectancy.analysis.plots import plot_curves
-from expectancy.analysis.result import Result, measure_label
+from expectancy.analysis.result import Result
 from expectancy.analysis.statistics import contrast
 from expectancy.analysis.style import as_svg, panels, styled
 from expectancy.core.errors import ExpectancyError
