@@ -33,7 +33,7 @@ class Request(Data):
     def build(self, circuit: Circuit | None = None) -> Description:
         """Make the Brian2 objects, in this process. Without `circuit`, it is the bundled one of that name."""
         hook = sys.excepthook
-        from expectancy.core.building import describe_network
+        from expectancy.core.builder.building import describe_network
         from expectancy.protocols.driver import Driver
 
         sys.excepthook = hook  # as it is imported, Brian2 sets one that blames itself for every error

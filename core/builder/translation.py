@@ -14,16 +14,17 @@ import brian2 as b2
 import numpy as np
 from numpy.typing import NDArray
 
-from expectancy.core import brian, functions, ports
+from expectancy.core import brian, ports
+from expectancy.core.builder import functions
+from expectancy.core.builder.gating import only_where
+from expectancy.core.builder.scope import NUMBER, Found, Scope
 from expectancy.core.errors import InputError
-from expectancy.core.gating import only_where
 from expectancy.core.limits import check_limit
-from expectancy.core.scope import NUMBER, Found, Scope
 from expectancy.core.spec import IDENTIFIER, Ref, Statement, Task
 from expectancy.core.streams import named_key
 
 if TYPE_CHECKING:
-    from expectancy.core.lowering import Lowering
+    from expectancy.core.builder.lowering import Lowering
 
 Elements = NDArray[np.int32] | None  # for each element of the task, that of another group; None for one to one
 SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}

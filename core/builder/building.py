@@ -11,13 +11,13 @@ import brian2 as b2
 import numpy as np
 
 from expectancy.core import brian, ports
-from expectancy.core.automatic_sites import AutomaticSites, declare_gains
-from expectancy.core.births import Births
 from expectancy.core.blueprint import Blueprint
+from expectancy.core.builder.automatic_sites import AutomaticSites, declare_gains
+from expectancy.core.builder.births import Births
+from expectancy.core.builder.lowering import Lowering
 from expectancy.core.description import CHANGED, Description
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.core.lowering import Lowering
 from expectancy.core.spec import Spec, Task
 
 Stage = Callable[[Blueprint], None]

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core import brian, ports
-from expectancy.core.births import Birth, Births
 from expectancy.core.blueprint import EVERY, Blueprint, Member, Turn, declaration
+from expectancy.core.builder.births import Birth, Births
+from expectancy.core.builder.gating import only_where, scale_changes
+from expectancy.core.builder.labelling import label, matching
+from expectancy.core.builder.scope import Directory, Scope
+from expectancy.core.builder.translation import Term, Translator, parse, target_of
 from expectancy.core.description import Axes, Variable
 from expectancy.core.errors import InputError
-from expectancy.core.gating import only_where, scale_changes
-from expectancy.core.labelling import label, matching
-from expectancy.core.scope import Directory, Scope
 from expectancy.core.spec import IDENTIFIER, RESULT, Part, Ref, Spec, Statement, Task
-from expectancy.core.translation import Term, Translator, parse, target_of
 
 EXISTS = "_exists"  # the mask of synapses whose connections differ between subjects
 

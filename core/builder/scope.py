@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import brian2 as b2
 
-from expectancy.core import brian, functions, ports
+from expectancy.core import brian, ports
 from expectancy.core.blueprint import Blueprint, Member
+from expectancy.core.builder import functions
 from expectancy.core.errors import InputError, did_you_mean
 
 NUMBER = "_number"  # an element's own number, in groups and synapses alike

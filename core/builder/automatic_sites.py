@@ -9,10 +9,10 @@ import numpy as np
 
 from expectancy.core import brian
 from expectancy.core.blueprint import Blueprint, Member
+from expectancy.core.builder.gating import scale_changes
+from expectancy.core.builder.lowering import Lowering
 from expectancy.core.description import CHANGED, Site
 from expectancy.core.errors import InputError, unknown
-from expectancy.core.gating import scale_changes
-from expectancy.core.lowering import Lowering
 from expectancy.core.spec import IDENTIFIER, RESULT, Ref, Statement, Task
 from expectancy.core.streams import named_key
 

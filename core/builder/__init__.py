@@ -1,0 +1,1 @@
+"""Turns a circuit's Brian2 objects into the specification that the engine runs."""
