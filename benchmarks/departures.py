@@ -8,7 +8,7 @@ import tomllib
 import expectancy as ex
 from expectancy.analysis.claims import judge
 from expectancy.circuits import AffATP
-from expectancy.protocols.files import LIBRARY
+from expectancy.protocols.schema.files import LIBRARY
 
 CLAIMS = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text())["claims"]
 SIMULATIONS = ["omission", "magnitude", "common", "xor-lesion"]

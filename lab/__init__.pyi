@@ -20,11 +20,11 @@ from .exploring import explore
 from .fitting import fit
 from .loading import load
 from .powering import power
-from .protocols.checks import Check
-from .protocols.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
-from .protocols.files import load_design
-from .protocols.innate import Innate
-from .protocols.mazes import Maze
+from .protocols.schema.checks import Check
+from .protocols.schema.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
+from .protocols.schema.files import load_design
+from .protocols.schema.innate import Innate
+from .protocols.schema.mazes import Maze
 from .recovering import fit_curves, recover
 from .replicating import replicate
 from .running import network, run

@@ -11,9 +11,9 @@ from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
 from expectancy.descriptions import description_of
 from expectancy.finding import AnyCircuit, find_circuit, names_circuit
-from expectancy.protocols.design import MAZE_KEYS
-from expectancy.protocols.files import Source, bundled, design_file, load_design
-from expectancy.protocols.trials import TrialType
+from expectancy.protocols.planning.trials import TrialType
+from expectancy.protocols.schema.design import MAZE_KEYS
+from expectancy.protocols.schema.files import Source, bundled, design_file, load_design
 from expectancy.running import prepare
 
 

@@ -34,7 +34,7 @@ class Request(Data):
         """Make the Brian2 objects, in this process. Without `circuit`, it is the bundled one of that name."""
         hook = sys.excepthook
         from expectancy.core.builder.building import describe_network
-        from expectancy.protocols.driver import Driver
+        from expectancy.protocols.driver.network import Driver
 
         sys.excepthook = hook  # as it is imported, Brian2 sets one that blames itself for every error
         chosen = circuit or find_circuit(self.circuit)

@@ -16,8 +16,8 @@ from expectancy.core import synopsis
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
 from expectancy.finding import AnyCircuit, find_circuit, names_circuit
-from expectancy.protocols.design import Design, Record
-from expectancy.protocols.files import Source
+from expectancy.protocols.schema.design import Design, Record
+from expectancy.protocols.schema.files import Source
 from expectancy.running import prepare, read, run
 from expectancy.wiring import wiring
 

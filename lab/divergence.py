@@ -12,7 +12,7 @@ from expectancy.core.errors import unknown
 from expectancy.core.ports import GROUPS
 from expectancy.core.spec import RESULT, Event, Ref, Spec, Task
 from expectancy.engine.tile import Columns, Log
-from expectancy.protocols.cohort import Cohort
+from expectancy.protocols.planning.cohort import Cohort
 
 WATCH, DUE, RUNAWAY = "_watch", ("_watch", "due"), ("_watch", "runaway")
 FINITE = 1e308

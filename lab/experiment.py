@@ -19,10 +19,10 @@ from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.layout import Layout
 from expectancy.logbook import Logbook
-from expectancy.protocols.design import CircuitChoice, Design, FilledIn
-from expectancy.protocols.plan import plan, shape_of
-from expectancy.protocols.reach import check_reach
-from expectancy.protocols.tables import Batch, Tables
+from expectancy.protocols.driver.tables import Batch, Tables
+from expectancy.protocols.planning.plan import plan, shape_of
+from expectancy.protocols.schema.design import CircuitChoice, Design, FilledIn
+from expectancy.protocols.schema.reach import check_reach
 from expectancy.recording import Recording, recordings
 from expectancy.sensing import check_outputs, check_senses
 from expectancy.settings import Settings, check_parameters

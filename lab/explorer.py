@@ -19,8 +19,8 @@ from expectancy.analysis.style import as_svg, panels, styled
 from expectancy.core.errors import ExpectancyError
 from expectancy.diagrams import Moment, lesion_marks
 from expectancy.finding import AnyCircuit
-from expectancy.protocols.design import Design, Lesion
-from expectancy.protocols.files import Source
+from expectancy.protocols.schema.design import Design, Lesion
+from expectancy.protocols.schema.files import Source
 from expectancy.running import prepare, read, run
 from expectancy.wiring import wiring
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from expectancy.core.errors import needing_extra
 from expectancy.finding import AnyCircuit
-from expectancy.protocols.files import Source, bundled
+from expectancy.protocols.schema.files import Source, bundled
 from expectancy.running import prepare
 
 if TYPE_CHECKING:

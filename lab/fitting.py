@@ -20,7 +20,7 @@ from expectancy.descriptions import portable
 from expectancy.engine.runner import Engine
 from expectancy.finding import find_circuit
 from expectancy.jobs import Arrays, Job
-from expectancy.protocols.files import naming
+from expectancy.protocols.schema.files import naming
 from expectancy.replay import CANDIDATES, Met, Replay
 
 Bounds = Mapping[str, tuple[float, float]]

@@ -10,9 +10,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.design import Design
-from expectancy.protocols.plan import phase_widths
+from expectancy.protocols.planning.cohort import Cohort
+from expectancy.protocols.planning.plan import phase_widths
+from expectancy.protocols.schema.design import Design
 
 
 class Layout:

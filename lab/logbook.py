@@ -11,9 +11,9 @@ from expectancy.assembly import Assembly
 from expectancy.core.errors import EngineError
 from expectancy.engine.tile import Columns
 from expectancy.layout import Layout
-from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.counterbalancing import Swap, inverse, renamed
-from expectancy.protocols.trials import TrialType
+from expectancy.protocols.planning.cohort import Cohort
+from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
+from expectancy.protocols.planning.trials import TrialType
 from expectancy.settings import Settings
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer

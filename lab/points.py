@@ -19,8 +19,8 @@ from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
 from expectancy.finding import find_circuit
 from expectancy.jobs import Arrays, Job
-from expectancy.protocols.design import Design
-from expectancy.protocols.plan import shape_of
+from expectancy.protocols.planning.plan import shape_of
+from expectancy.protocols.schema.design import Design
 
 TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
 Plain = dict[str, Any]  # a design as `result.design` has it

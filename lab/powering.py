@@ -11,8 +11,8 @@ from expectancy.analysis.measures import scores
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.finding import AnyCircuit
-from expectancy.protocols.design import Design, Spread
-from expectancy.protocols.files import Source
+from expectancy.protocols.schema.design import Design, Spread
+from expectancy.protocols.schema.files import Source
 from expectancy.recording import records_for
 from expectancy.running import read, run
 

@@ -15,9 +15,9 @@ from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.tile import Log
 from expectancy.layout import Layout
-from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.design import Design, Record
-from expectancy.protocols.timeline import Epoch
+from expectancy.protocols.planning.cohort import Cohort
+from expectancy.protocols.planning.timeline import Epoch
+from expectancy.protocols.schema.design import Design, Record
 
 SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 

@@ -16,8 +16,8 @@ from expectancy.experiment import Experiment
 from expectancy.finding import AnyCircuit, find_circuit
 from expectancy.fitting import DIVERGED, Bounds, check_bounds, fit, optimise
 from expectancy.points import Points
-from expectancy.protocols.design import Design
-from expectancy.protocols.files import Source, load_design, naming
+from expectancy.protocols.schema.design import Design
+from expectancy.protocols.schema.files import Source, load_design, naming
 from expectancy.running import read, run
 from expectancy.sweeping import variants
 

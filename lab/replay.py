@@ -14,9 +14,9 @@ from expectancy.core.ports import TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Logs, Tile
 from expectancy.experiment import Study, by_position
-from expectancy.protocols.design import Design, Lesion, Phase, Trial
-from expectancy.protocols.plan import shape_of
-from expectancy.protocols.tables import Batch, Tables
+from expectancy.protocols.driver.tables import Batch, Tables
+from expectancy.protocols.planning.plan import shape_of
+from expectancy.protocols.schema.design import Design, Lesion, Phase, Trial
 from expectancy.settings import Settings
 
 CANDIDATES = 128  # sets of parameters that are tried at once

@@ -10,8 +10,8 @@ from expectancy.core.errors import unknown
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
 from expectancy.finding import AnyCircuit, find_circuit
-from expectancy.protocols.design import Design, Record
-from expectancy.protocols.files import LIBRARY, bundled, load_design
+from expectancy.protocols.schema.design import Design, Record
+from expectancy.protocols.schema.files import LIBRARY, bundled, load_design
 from expectancy.running import for_circuit, override
 
 SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")

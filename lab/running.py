@@ -11,8 +11,8 @@ from expectancy.core.errors import InputError
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment
 from expectancy.finding import AnyCircuit, bundled_circuit, find_circuit
-from expectancy.protocols.design import Design
-from expectancy.protocols.files import Source, load_design, naming
+from expectancy.protocols.schema.design import Design
+from expectancy.protocols.schema.files import Source, load_design, naming
 
 
 def run(

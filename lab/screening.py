@@ -16,7 +16,7 @@ from expectancy.engine.runner import Engine
 from expectancy.finding import AnyCircuit
 from expectancy.jobs import Job
 from expectancy.points import Plain, Points, Scores
-from expectancy.protocols.files import Source, naming
+from expectancy.protocols.schema.files import Source, naming
 from expectancy.running import read
 
 START = "start"  # the onset of a lesion that holds throughout

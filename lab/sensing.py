@@ -2,9 +2,9 @@
 
 from expectancy.circuits import Circuit
 from expectancy.core.errors import OutOfScope
-from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.design import Design, Outcome
-from expectancy.protocols.innate import Innate
+from expectancy.protocols.planning.cohort import Cohort
+from expectancy.protocols.schema.design import Design, Outcome
+from expectancy.protocols.schema.innate import Innate
 
 
 def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> None:

@@ -12,10 +12,10 @@ from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
 from expectancy.core.ports import GIVEN
 from expectancy.core.streams import draw_number, uniform
-from expectancy.protocols.cohort import Cohort
-from expectancy.protocols.design import Design, Lesion, Spread
-from expectancy.protocols.signs import endowment, motives
-from expectancy.protocols.timeline import timeline
+from expectancy.protocols.planning.cohort import Cohort
+from expectancy.protocols.planning.signs import endowment, motives
+from expectancy.protocols.planning.timeline import timeline
+from expectancy.protocols.schema.design import Design, Lesion, Spread
 
 Values = Mapping[str, float | Spread]
 

@@ -15,9 +15,9 @@ from expectancy.descriptions import description_of
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment, Study
 from expectancy.finding import find_circuit
-from expectancy.protocols.design import Design, Record
-from expectancy.protocols.files import Source, bundled, load_design, naming
-from expectancy.protocols.plan import shape_of
+from expectancy.protocols.planning.plan import shape_of
+from expectancy.protocols.schema.design import Design, Record
+from expectancy.protocols.schema.files import Source, bundled, load_design, naming
 from expectancy.recording import records_for
 from expectancy.running import override
 from expectancy.sensing import check_outputs

@@ -20,7 +20,7 @@ from expectancy.engine.runner import Engine
 from expectancy.finding import AnyCircuit
 from expectancy.jobs import Job
 from expectancy.points import Plain, Points
-from expectancy.protocols.files import Source, naming
+from expectancy.protocols.schema.files import Source, naming
 from expectancy.running import read
 
 Values = str | Sequence[float]

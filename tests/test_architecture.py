@@ -9,7 +9,7 @@ import pytest
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
 from expectancy.descriptions import description_of
-from expectancy.protocols.tables import tables_for
+from expectancy.protocols.driver.tables import tables_for
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,8 +11,8 @@ import pytest
 
 import expectancy as ex
 from expectancy.circuits import FiveFactor
-from expectancy.protocols import plan
-from expectancy.protocols.files import bundled
+from expectancy.protocols.planning import plan
+from expectancy.protocols.schema.files import bundled
 
 OUTCOMES = {"food": {}, "crumb": {"magnitude": 0.3}, "shock": {"magnitude": -1}}
 

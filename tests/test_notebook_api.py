@@ -8,7 +8,7 @@ from designs import TRAINING, TRANSFER, design, one_group, paired
 from matplotlib.colors import to_hex
 
 import expectancy as ex
-from expectancy.protocols.files import bundled
+from expectancy.protocols.schema.files import bundled
 
 
 def test_with_lesions_is_the_paired_group_that_a_file_would_spell_out():

@@ -6,7 +6,7 @@ import pytest
 
 import expectancy as ex
 from expectancy.circuits import CIRCUITS
-from expectancy.protocols.files import bundled
+from expectancy.protocols.schema.files import bundled
 
 PAGE = (Path(__file__).parents[1] / "docs" / "phenomena.md").read_text("utf-8")
 MARKS = {"pass": "pass", "fail": "**fail**", "out-of-scope": "-"}

@@ -13,7 +13,7 @@ from expectancy.circuits import CIRCUITS
 from expectancy.descriptions import description_of
 from expectancy.experiment import Experiment
 from expectancy.finding import find_circuit
-from expectancy.protocols.design import Conditions
+from expectancy.protocols.schema.design import Conditions
 from expectancy.sweeping import _axes
 
 BY_ROLE = ["subject", "phase", "trial", "stimulus_role", "response_role", "correct", "reward", "cr", "value", "route"]

@@ -5,7 +5,7 @@ import pytest
 
 import expectancy as ex
 from expectancy.analysis.claims import judge
-from expectancy.protocols.files import LIBRARY
+from expectancy.protocols.schema.files import LIBRARY
 
 CLAIMS = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text())["claims"]
 

@@ -16,7 +16,7 @@ import expectancy as ex
 from expectancy.analysis import report
 from expectancy.circuits import AffATP
 from expectancy.descriptions import description_of
-from expectancy.protocols.files import bundled
+from expectancy.protocols.schema.files import bundled
 
 DATA = Path(__file__).parent / "data"
 

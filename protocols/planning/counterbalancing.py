@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.protocols.design import Outcome, Trial
+from expectancy.protocols.schema.design import Outcome, Trial
 
 
 @dataclass(frozen=True)

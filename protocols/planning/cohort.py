@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.ports import NAMED_AFTER, WIRING
-from expectancy.protocols.counterbalancing import Swap
-from expectancy.protocols.design import Group, Phase, Schedule
-from expectancy.protocols.innate import Innate
-from expectancy.protocols.trials import Delivery, MazeRun, TrialType
+from expectancy.protocols.planning.counterbalancing import Swap
+from expectancy.protocols.planning.trials import Delivery, MazeRun, TrialType
+from expectancy.protocols.schema.design import Group, Phase, Schedule
+from expectancy.protocols.schema.innate import Innate
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.limits import LIMITS
 from expectancy.core.spec import Event
 from expectancy.protocols.apparatus import Apparatus, apparatus_for, drawn_delivery
-from expectancy.protocols.tables import tables_for
+from expectancy.protocols.driver.tables import tables_for
 
 LOG = ["position", "response", "delivery", "conditioned", "valued", "control"]  # what is kept of every trial
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from expectancy.core.model import Model, Number, Whole
-from expectancy.protocols.fields import Label, Listed, Name, Names
+from expectancy.protocols.schema.fields import Label, Listed, Name, Names
 
 NOT = "!"  # before a condition that must not hold
 Weight = Annotated[Number, Field(gt=0, le=1e6)]

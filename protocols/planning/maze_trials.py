@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.design import NOTHING, Design, Group, Outcome, Phase
-from expectancy.protocols.layouts import Layout, lay_out
-from expectancy.protocols.mazes import Maze
-from expectancy.protocols.trials import STEPS, MazeRun, TrialType, chances_of, intensities
+from expectancy.protocols.planning.maze_layouts import Layout, lay_out
+from expectancy.protocols.planning.trials import STEPS, MazeRun, TrialType, chances_of, intensities
+from expectancy.protocols.schema.design import NOTHING, Design, Group, Outcome, Phase
+from expectancy.protocols.schema.mazes import Maze
 
 STEP_LIMIT = 10_000
 

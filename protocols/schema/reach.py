@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from expectancy.core.model import FieldError
 
 if TYPE_CHECKING:
-    from expectancy.protocols.design import Conditions, Design, Group, Outcome, Phase, Trial
+    from expectancy.protocols.schema.design import Conditions, Design, Group, Outcome, Phase, Trial
 
 Path = tuple[str | int, ...]  # of a key, in the design's file
 Finding = tuple[Path, Any, str | None]  # a key, its value, and why it has no effect, if it has none

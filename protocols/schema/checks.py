@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from expectancy.core.model import Model, Number
-from expectancy.protocols.fields import Count, Label
+from expectancy.protocols.schema.fields import Count, Label
 
 
 class Selection(Model):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from expectancy.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from expectancy.protocols.design import Group, Lesion, Phase
+    from expectancy.protocols.schema.design import Group, Lesion, Phase
 
 
 def spelled_out(groups: Mapping[str, "Group"]) -> dict[str, "Group"]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from expectancy.core.cells import MOVES, cell
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.mazes import DOORS, START, WALL, Maze
+from expectancy.protocols.schema.mazes import DOORS, START, WALL, Maze
 
 
 @dataclass(frozen=True)

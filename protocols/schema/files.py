@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.design import Design
+from expectancy.protocols.schema.design import Design
 
-LIBRARY = Path(__file__).parent / "library"
+LIBRARY = Path(__file__).parents[1] / "library"
 Source = Design | Mapping[str, Any] | str | PathLike[str]
 
 

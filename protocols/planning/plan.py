@@ -13,14 +13,22 @@ from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.core.ports import Senses, Shape
 from expectancy.core.streams import subject_keys
-from expectancy.protocols.cohort import Cohort, Stage
-from expectancy.protocols.counterbalancing import Swap, inverse, renamed, variants
-from expectancy.protocols.design import NOTHING, RAW, Design, Outcome, Phase, Trial
-from expectancy.protocols.innate import Innate
-from expectancy.protocols.maze_trials import STEP_LIMIT, maze_trial
-from expectancy.protocols.reach import outcomes_met
-from expectancy.protocols.signs import check_signs, wiring
-from expectancy.protocols.trials import WITHHOLD, TrialType, components, cues_of, inherit, steps_needed, work_out
+from expectancy.protocols.planning.cohort import Cohort, Stage
+from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed, variants
+from expectancy.protocols.planning.maze_trials import STEP_LIMIT, maze_trial
+from expectancy.protocols.planning.signs import check_signs, wiring
+from expectancy.protocols.planning.trials import (
+    WITHHOLD,
+    TrialType,
+    components,
+    cues_of,
+    inherit,
+    steps_needed,
+    work_out,
+)
+from expectancy.protocols.schema.design import NOTHING, RAW, Design, Outcome, Phase, Trial
+from expectancy.protocols.schema.innate import Innate
+from expectancy.protocols.schema.reach import outcomes_met
 
 
 def shape_of(cohorts: list[Cohort], senses: Senses) -> Shape:

@@ -26,11 +26,23 @@ from expectancy.core.errors import InputError
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
 from expectancy.core.synopsis import design_table
-from expectancy.protocols import editing, inheritance
-from expectancy.protocols.checks import Check
-from expectancy.protocols.fields import Colour, Count, Fraction, Label, Level, Listed, Name, Names, Step, Trace, listed
-from expectancy.protocols.innate import Innate
-from expectancy.protocols.mazes import AnyMaze, Change
+from expectancy.protocols.schema import editing, inheritance
+from expectancy.protocols.schema.checks import Check
+from expectancy.protocols.schema.fields import (
+    Colour,
+    Count,
+    Fraction,
+    Label,
+    Level,
+    Listed,
+    Name,
+    Names,
+    Step,
+    Trace,
+    listed,
+)
+from expectancy.protocols.schema.innate import Innate
+from expectancy.protocols.schema.mazes import AnyMaze, Change
 
 NOTHING = "none"  # the outcome that pays nothing
 RAW = "reward"  # the outcome of a trial that gives only a reward trace

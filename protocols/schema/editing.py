@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from expectancy.core.colours import group_colours
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.fields import listed
-from expectancy.protocols.reach import idle_keys
+from expectancy.protocols.schema.fields import listed
+from expectancy.protocols.schema.reach import idle_keys
 
 if TYPE_CHECKING:
-    from expectancy.protocols.design import Conditions, Design, Group
+    from expectancy.protocols.schema.design import Conditions, Design, Group
 
 
 def check_resized(subjects: int, groups: Mapping[str, "Group"]) -> None:

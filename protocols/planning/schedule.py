@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.streams import draw_number, uniform
-from expectancy.protocols.cohort import Cohort, Stage
+from expectancy.protocols.planning.cohort import Cohort, Stage
 
 
 def schedule(cohort: Cohort, keys: NDArray[np.int64]) -> NDArray[np.int32]:

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.ports import Shape
-from expectancy.protocols.cohort import Cohort, Stage
-from expectancy.protocols.layouts import Layout
-from expectancy.protocols.schedule import schedule
-from expectancy.protocols.timeline import Timeline
-from expectancy.protocols.trials import Chances, Delivery, TrialType
+from expectancy.protocols.planning.cohort import Cohort, Stage
+from expectancy.protocols.planning.maze_layouts import Layout
+from expectancy.protocols.planning.schedule import schedule
+from expectancy.protocols.planning.timeline import Timeline
+from expectancy.protocols.planning.trials import Chances, Delivery, TrialType
 
 TABLES = {
     # by subject

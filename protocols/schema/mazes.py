@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from expectancy.core.errors import unknown
 from expectancy.core.model import Model
-from expectancy.protocols.fields import Count, Label, Name, Names
+from expectancy.protocols.schema.fields import Count, Label, Name, Names
 
 WALL, OPEN, START = "#", ".", "S"
 DOORS = {"^": "up", "v": "down", "<": "left", ">": "right"}  # a one-way cell, and the only way through it

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.cohort import Cohort, Stage
-from expectancy.protocols.design import Lesion, Point
+from expectancy.protocols.planning.cohort import Cohort, Stage
+from expectancy.protocols.schema.design import Lesion, Point
 
 
 @dataclass(frozen=True)

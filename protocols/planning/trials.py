@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.protocols.design import NOTHING, RAW, Conditions, Cue, Outcome, Phase, Trial
-from expectancy.protocols.layouts import Layout
+from expectancy.protocols.planning.maze_layouts import Layout
+from expectancy.protocols.schema.design import NOTHING, RAW, Conditions, Cue, Outcome, Phase, Trial
 
 CHAMBER = "chamber"  # the stimulus of a trial that has no other, and no context
 WITHHOLD = "withhold"

@@ -1,0 +1,1 @@
+"""What a user writes: designs, their keys, and their files."""
