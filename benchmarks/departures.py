@@ -6,7 +6,7 @@ python benchmarks/departures.py
 import tomllib
 
 import expectancy as ex
-from expectancy.analysis.claims import judge
+from expectancy.analysis.measures.claims import judge
 from expectancy.circuits import AffATP
 from expectancy.protocols.schema.files import LIBRARY
 

@@ -8,8 +8,8 @@ import numpy as np
 from departures import CLAIMS, accuracy
 
 import expectancy as ex
-from expectancy.analysis.claims import judge
-from expectancy.analysis.style import styled
+from expectancy.analysis.measures.claims import judge
+from expectancy.analysis.plots.style import styled
 
 RATES = [0.02, 0.05, 0.1, 0.25, 0.5, 0.9]
 LEVELS = {"omission": [0.3, 0.5, 0.6, 0.7, 0.8, 0.9], "magnitude": [0.05, 0.2, 0.3, 0.4, 0.6, 0.8]}

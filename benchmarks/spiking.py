@@ -10,8 +10,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import expectancy as ex
-from expectancy.analysis.plots import band
-from expectancy.analysis.style import look, styled
+from expectancy.analysis.plots.curves import band
+from expectancy.analysis.plots.style import look, styled
 
 SPIKING = "aff-atp-spiking"
 

@@ -1,15 +1,15 @@
-from .analysis.fits import Fit
-from .analysis.grid import Grid
-from .analysis.link_graph import links, plot_links
-from .analysis.maze_plots import animate_trial, plot_maze
-from .analysis.measures import first_trial, learning_curve, routes, savings, scores, trials_to_criterion
-from .analysis.plots import plot_check, plot_curves, plot_effects, plot_power, plot_routes, plot_trace
-from .analysis.replication import Replication
-from .analysis.result import Result
-from .analysis.spikes import plot_psth, plot_raster, spikes, to_neo
-from .analysis.statistics import contrast, interaction, summarise
-from .analysis.style import save_figure
-from .analysis.sweeps import Screen, Sweep
+from .analysis.measures.scores import first_trial, learning_curve, routes, savings, scores, trials_to_criterion
+from .analysis.measures.statistics import contrast, interaction, summarise
+from .analysis.plots.curves import plot_check, plot_curves, plot_effects, plot_power, plot_routes, plot_trace
+from .analysis.plots.link_graph import links, plot_links
+from .analysis.plots.mazes import animate_trial, plot_maze
+from .analysis.plots.spikes import plot_psth, plot_raster, spikes, to_neo
+from .analysis.plots.style import save_figure
+from .analysis.results.fits import Fit
+from .analysis.results.grid import Grid
+from .analysis.results.replication import Replication
+from .analysis.results.result import Result
+from .analysis.results.sweeps import Screen, Sweep
 from .circuits.base import Circuit, Parameters
 from .circuits.trial_level import TrialLevel
 from .core.errors import Diverged, EngineError, ExpectancyError, InputError, OutOfScope

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from expectancy.analysis.folders import replacing
+from expectancy.analysis.io.folders import replacing
 from expectancy.circuits import Circuit, Parameters
 from expectancy.core.description import Description
 from expectancy.core.errors import EngineError, ExpectancyError, InputError

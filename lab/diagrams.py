@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from expectancy.analysis.diagram import Marks, Wiring, draw
-from expectancy.analysis.labels import measure_label
-from expectancy.analysis.result import Result
-from expectancy.analysis.sweeps import Screen
+from expectancy.analysis.measures.labels import measure_label
+from expectancy.analysis.plots.diagram import Marks, Wiring, draw
+from expectancy.analysis.results.result import Result
+from expectancy.analysis.results.sweeps import Screen
 from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core import synopsis

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from expectancy import __version__
-from expectancy.analysis.result import Result
+from expectancy.analysis.results.result import Result
 from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core.errors import Diverged

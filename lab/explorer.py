@@ -9,13 +9,13 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from expectancy.analysis import diagram
-from expectancy.analysis.labels import measure_label
-from expectancy.analysis.measures import scores
-from expectancy.analysis.plots import plot_curves
-from expectancy.analysis.result import Result
-from expectancy.analysis.statistics import contrast
-from expectancy.analysis.style import as_svg, panels, styled
+from expectancy.analysis.measures.labels import measure_label
+from expectancy.analysis.measures.scores import scores
+from expectancy.analysis.measures.statistics import contrast
+from expectancy.analysis.plots import diagram
+from expectancy.analysis.plots.curves import plot_curves
+from expectancy.analysis.plots.style import as_svg, panels, styled
+from expectancy.analysis.results.result import Result
 from expectancy.core.errors import ExpectancyError
 from expectancy.diagrams import Moment, lesion_marks
 from expectancy.finding import AnyCircuit

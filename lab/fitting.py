@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.analysis.choices import WHO, read_choices
-from expectancy.analysis.fits import Fit
-from expectancy.analysis.lab_files import Table
+from expectancy.analysis.io.choices import WHO, read_choices
+from expectancy.analysis.io.lab_files import Table
+from expectancy.analysis.results.fits import Fit
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from expectancy import __version__
-from expectancy.analysis.folders import Destination, replacing
+from expectancy.analysis.io.folders import Destination, replacing
 from expectancy.core.errors import InputError, needing_extra
 from expectancy.core.guardian import GUARDIAN
 from expectancy.engine.processes import Processes

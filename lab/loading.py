@@ -5,10 +5,10 @@ from pathlib import Path
 
 import xarray as xr
 
-from expectancy.analysis.folders import RESULT
-from expectancy.analysis.replication import Replication
-from expectancy.analysis.result import Result
-from expectancy.analysis.stored import FORMAT
+from expectancy.analysis.io.folders import RESULT
+from expectancy.analysis.results.replication import Replication
+from expectancy.analysis.results.result import Result
+from expectancy.analysis.results.stored import FORMAT
 from expectancy.core.errors import InputError
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.analysis.result import Result
+from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import WIRING
 from expectancy.logbook import response_roles

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from expectancy.analysis.measures import window_means
+from expectancy.analysis.measures.scores import window_means
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from expectancy.analysis.measures import scores
+from expectancy.analysis.measures.scores import scores
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.finding import AnyCircuit

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from expectancy.analysis.lab_files import Table, numbers, read_table
-from expectancy.analysis.measures import block_means
-from expectancy.analysis.result import Result
+from expectancy.analysis.io.lab_files import Table, numbers, read_table
+from expectancy.analysis.measures.scores import block_means
+from expectancy.analysis.results.result import Result
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.engine.runner import Engine

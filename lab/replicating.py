@@ -4,8 +4,8 @@ import tomllib
 import warnings
 from os import PathLike
 
-from expectancy.analysis.folders import PAPER_FIGURES, Destination, result_files
-from expectancy.analysis.replication import Replication
+from expectancy.analysis.io.folders import PAPER_FIGURES, Destination, result_files
+from expectancy.analysis.results.replication import Replication
 from expectancy.core.errors import unknown
 from expectancy.engine.runner import Engine
 from expectancy.experiment import Experiment

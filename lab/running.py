@@ -4,8 +4,8 @@ import warnings
 from os import PathLike
 from typing import Any
 
-from expectancy.analysis.folders import Destination, run_files
-from expectancy.analysis.result import Result
+from expectancy.analysis.io.folders import Destination, run_files
+from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError
 from expectancy.engine.runner import Engine

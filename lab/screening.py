@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from expectancy.analysis.statistics import paired_effect
-from expectancy.analysis.sweeps import Screen
+from expectancy.analysis.measures.statistics import paired_effect
+from expectancy.analysis.results.sweeps import Screen
 from expectancy.core.errors import Diverged, InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from expectancy.analysis.folders import Destination
-from expectancy.analysis.grid import FILES, Grid
-from expectancy.analysis.result import Result
+from expectancy.analysis.io.folders import Destination
+from expectancy.analysis.results.grid import FILES, Grid
+from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.description import Description
 from expectancy.core.errors import InputError, OutOfScope

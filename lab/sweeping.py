@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.analysis.statistics import is_proportion, mean_interval
-from expectancy.analysis.sweeps import Sweep
+from expectancy.analysis.measures.statistics import is_proportion, mean_interval
+from expectancy.analysis.results.sweeps import Sweep
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from expectancy.analysis.diagram import Box, Row, Wiring
+from expectancy.analysis.plots.diagram import Box, Row, Wiring
 from expectancy.assembly import Assembly
 from expectancy.core.description import Description
 from expectancy.core.ports import GROUPS

@@ -7,7 +7,7 @@ from designs import TRAINING, one_group
 from scipy.optimize import minimize
 
 import expectancy as ex
-from expectancy.analysis.choices import read_choices
+from expectancy.analysis.io.choices import read_choices
 from expectancy.circuits import CIRCUITS
 from expectancy.engine.runner import Engine
 from expectancy.fitting import _replayed

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import expectancy as ex
-from expectancy.analysis.claims import judge
+from expectancy.analysis.measures.claims import judge
 from expectancy.protocols.schema.files import LIBRARY
 
 CLAIMS = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text())["claims"]

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import expectancy as ex
-from expectancy.analysis import report
+from expectancy.analysis.reports import report
 from expectancy.circuits import AffATP
 from expectancy.descriptions import description_of
 from expectancy.protocols.schema.files import bundled

@@ -1,4 +1,4 @@
-"""What a design expects to find, as plain data. `analysis/verdicts.py` judges it."""
+"""What a design expects to find, as plain data. `analysis/measures/verdicts.py` judges it."""
 
 from typing import Annotated, Self
 

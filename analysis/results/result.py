@@ -11,13 +11,15 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.analysis import methods, paths, table
-from expectancy.analysis.folders import run_files
-from expectancy.analysis.labels import MAZE_MEASURES, MEASURES
-from expectancy.analysis.measures import scores
-from expectancy.analysis.statistics import summarise
-from expectancy.analysis.stored import Stored
-from expectancy.analysis.verdicts import verdicts
+from expectancy.analysis.io.folders import run_files
+from expectancy.analysis.measures import paths
+from expectancy.analysis.measures.labels import MAZE_MEASURES, MEASURES
+from expectancy.analysis.measures.scores import scores
+from expectancy.analysis.measures.statistics import summarise
+from expectancy.analysis.measures.verdicts import verdicts
+from expectancy.analysis.reports import methods
+from expectancy.analysis.results import table
+from expectancy.analysis.results.stored import Stored
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
 
@@ -257,7 +259,7 @@ class Result(Stored):
         return run_files(self.design, csv)
 
     def _write_report(self, folder: Path) -> None:
-        from expectancy.analysis.report import write_run_report
+        from expectancy.analysis.reports.report import write_run_report
 
         write_run_report(self, folder)
 

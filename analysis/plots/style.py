@@ -14,7 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from expectancy.analysis.folders import FORMATS, replacing
+from expectancy.analysis.io.folders import FORMATS, replacing
 from expectancy.core.colours import group_colours
 from expectancy.core.errors import InputError
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from expectancy.analysis.style import COLOURS, ShownFigure, styled
+from expectancy.analysis.plots.style import COLOURS, ShownFigure, styled
 
 FONT, LETTER, LINE, PAD = 7.5, 4.3, 12.0, 4.0  # a font's size, its letters' mean width, a row's height, a margin
 NUMBER, STRIP, MOST_NUMBERS = 22.0, 70.0, 4  # a value's width; that of a strip, which stands for more than so many

@@ -13,18 +13,19 @@ from jinja2 import Environment, FileSystemLoader
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from expectancy.analysis import folders, methods
-from expectancy.analysis.maze_plots import plot_maze
-from expectancy.analysis.measures import scores
-from expectancy.analysis.paper_figures import FIGURES, available_figures
-from expectancy.analysis.plots import plot_check, plot_curves
-from expectancy.analysis.statistics import contrast
-from expectancy.analysis.style import panels, save_in_all_formats, styled
+from expectancy.analysis.io import folders
+from expectancy.analysis.measures.scores import scores
+from expectancy.analysis.measures.statistics import contrast
+from expectancy.analysis.plots.curves import plot_check, plot_curves
+from expectancy.analysis.plots.mazes import plot_maze
+from expectancy.analysis.plots.paper_figures import FIGURES, available_figures
+from expectancy.analysis.plots.style import panels, save_in_all_formats, styled
+from expectancy.analysis.reports import methods
 from expectancy.core.synopsis import design_table
 
 if TYPE_CHECKING:
-    from expectancy.analysis.replication import Replication
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.replication import Replication
+    from expectancy.analysis.results.result import Result
 
 MOST_SHARES = 4  # of responses, in one figure
 

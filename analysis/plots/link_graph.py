@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from expectancy.analysis.plots import new_axes
-from expectancy.analysis.style import look, styled
+from expectancy.analysis.plots.curves import new_axes
+from expectancy.analysis.plots.style import look, styled
 from expectancy.core.cells import coordinates
 from expectancy.core.errors import InputError
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 STRENGTHS = {"C1": "w", "C2": "c2", "C3": "c3"}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 ROWS_AT_A_TIME = 250_000  # when writing CSV
 

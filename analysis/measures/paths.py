@@ -10,7 +10,7 @@ from expectancy.core.cells import cell
 from expectancy.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 
 def places_named(maze: dict[str, Any], name: str) -> list[str]:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from expectancy.analysis.measures import scores
-from expectancy.analysis.statistics import contrast, summarise
+from expectancy.analysis.measures.scores import scores
+from expectancy.analysis.measures.statistics import contrast, summarise
 from expectancy.core.errors import InputError
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 SIDES = ("higher", "lower")
 

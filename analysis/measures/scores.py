@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.analysis.statistics import is_proportion, mean_interval
+from expectancy.analysis.measures.statistics import is_proportion, mean_interval
 from expectancy.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 Names = str | Sequence[str] | None
 SPLITS = {"stimulus": "type_stimulus_role", "trial_type": "type_name", "retention": "type_retention"}

@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from expectancy.analysis.choices import WHO
-from expectancy.analysis.folders import figure_files
-from expectancy.analysis.plots import band, new_axes
-from expectancy.analysis.statistics import mean_interval
-from expectancy.analysis.style import look, panels, styled
-from expectancy.analysis.sweeps import Tabled
+from expectancy.analysis.io.choices import WHO
+from expectancy.analysis.io.folders import figure_files
+from expectancy.analysis.measures.statistics import mean_interval
+from expectancy.analysis.plots.curves import band, new_axes
+from expectancy.analysis.plots.style import look, panels, styled
+from expectancy.analysis.results.sweeps import Tabled
 
 
 class Fit(Tabled):

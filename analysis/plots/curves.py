@@ -12,15 +12,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from expectancy.analysis.labels import measure_label
-from expectancy.analysis.measures import Names, check_result, learning_curve, routes
-from expectancy.analysis.statistics import WITHIN, is_proportion, mean_interval
-from expectancy.analysis.style import group_look, look, styled
-from expectancy.analysis.verdicts import SIDES, selected
+from expectancy.analysis.measures.labels import measure_label
+from expectancy.analysis.measures.scores import Names, check_result, learning_curve, routes
+from expectancy.analysis.measures.statistics import WITHIN, is_proportion, mean_interval
+from expectancy.analysis.measures.verdicts import SIDES, selected
+from expectancy.analysis.plots.style import group_look, look, styled
 from expectancy.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 
 def new_axes(ax: Axes | None) -> Axes:

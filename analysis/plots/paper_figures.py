@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from expectancy.analysis.claims import BLOCK
-from expectancy.analysis.measures import block_means
-from expectancy.analysis.plots import band, mark_phases, plot_curves
-from expectancy.analysis.statistics import mean_interval
-from expectancy.analysis.style import ShownFigure, look, styled
+from expectancy.analysis.measures.claims import BLOCK
+from expectancy.analysis.measures.scores import block_means
+from expectancy.analysis.measures.statistics import mean_interval
+from expectancy.analysis.plots.curves import band, mark_phases, plot_curves
+from expectancy.analysis.plots.style import ShownFigure, look, styled
 from expectancy.core.errors import unknown
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 CURVES = "Mean accuracy of the four groups in the transfer phase (Step 3), with 95% intervals."
 LINKS = (

@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from expectancy.analysis.folders import Destination
-from expectancy.analysis.plots import plot_check
-from expectancy.analysis.report import html_table, render
-from expectancy.analysis.result import Result
-from expectancy.analysis.style import as_svg, styled
-from expectancy.analysis.table import write_table
+from expectancy.analysis.io.folders import Destination
+from expectancy.analysis.plots.curves import plot_check
+from expectancy.analysis.plots.style import as_svg, styled
+from expectancy.analysis.reports.report import html_table, render
+from expectancy.analysis.results.result import Result
+from expectancy.analysis.results.table import write_table
 
 FILES = ["phenomena.csv", "phenomena.html"]
 

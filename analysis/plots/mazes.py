@@ -13,14 +13,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from expectancy.analysis.paths import places_named
-from expectancy.analysis.plots import new_axes
-from expectancy.analysis.style import look, styled
+from expectancy.analysis.measures.paths import places_named
+from expectancy.analysis.plots.curves import new_axes
+from expectancy.analysis.plots.style import look, styled
 from expectancy.core.cells import MOVES, cell
 from expectancy.core.errors import InputError
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 Spots = dict[str, tuple[float, float]]  # place -> (x, y), with y growing downwards
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from expectancy.analysis import table
-from expectancy.analysis.claims import judge
-from expectancy.analysis.folders import PAPER_FIGURES, result_files
-from expectancy.analysis.result import Result
-from expectancy.analysis.stored import Stored
+from expectancy.analysis.io.folders import PAPER_FIGURES, result_files
+from expectancy.analysis.measures.claims import judge
+from expectancy.analysis.results import table
+from expectancy.analysis.results.result import Result
+from expectancy.analysis.results.stored import Stored
 from expectancy.core.errors import unknown
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Replication(Stored):
 
     def figure(self, number: int) -> "Figure":
         """Our counterpart of the paper's Figure 4, 12, 13, 14, 15, 16 or 17."""
-        from expectancy.analysis.paper_figures import paper_figure
+        from expectancy.analysis.plots.paper_figures import paper_figure
 
         return paper_figure(self.results, number)
 
@@ -89,7 +89,7 @@ class Replication(Stored):
         )
 
     def _write_report(self, folder: Path) -> None:
-        from expectancy.analysis.report import write_replication_report
+        from expectancy.analysis.reports.report import write_replication_report
 
         write_replication_report(self, folder)
 

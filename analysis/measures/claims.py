@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.analysis.measures import block_means
-from expectancy.analysis.statistics import Z
+from expectancy.analysis.measures.scores import block_means
+from expectancy.analysis.measures.statistics import Z
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 BLOCK = 20  # trials
 RESAMPLES = 1000

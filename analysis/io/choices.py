@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from expectancy.analysis.lab_files import Table, labels, numbers, read_table, tidy
+from expectancy.analysis.io.lab_files import Table, labels, numbers, read_table, tidy
 from expectancy.core.errors import InputError
 
 WHO = ["simulation", "group", "subject"]  # together they name a subject

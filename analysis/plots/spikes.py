@@ -13,13 +13,13 @@ import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from expectancy.analysis.plots import band, legend, new_axes
-from expectancy.analysis.statistics import mean_interval
-from expectancy.analysis.style import group_look, look, styled
+from expectancy.analysis.measures.statistics import mean_interval
+from expectancy.analysis.plots.curves import band, legend, new_axes
+from expectancy.analysis.plots.style import group_look, look, styled
 from expectancy.core.errors import InputError, needing_extra, unknown
 
 if TYPE_CHECKING:
-    from expectancy.analysis.result import Result
+    from expectancy.analysis.results.result import Result
 
 
 def _trials(

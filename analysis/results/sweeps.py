@@ -13,11 +13,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from expectancy.analysis.folders import figure_files
-from expectancy.analysis.labels import measure_label
-from expectancy.analysis.plots import band, new_axes
-from expectancy.analysis.style import group_look, panels, save_in_all_formats, styled
-from expectancy.analysis.table import write_table
+from expectancy.analysis.io.folders import figure_files
+from expectancy.analysis.measures.labels import measure_label
+from expectancy.analysis.plots.curves import band, new_axes
+from expectancy.analysis.plots.style import group_look, panels, save_in_all_formats, styled
+from expectancy.analysis.results.table import write_table
 from expectancy.core.errors import InputError, unknown
 
 DIVERGED: dict[str, Any] = {"marker": "x", "linestyle": "", "color": "black"}

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from expectancy.analysis.folders import CSV, OWN_FILES, RESULT, Destination, checksums, replacing
+from expectancy.analysis.io.folders import CSV, OWN_FILES, RESULT, Destination, checksums, replacing
 
 FORMAT = 2  # of result files. A change needs a migration in lab/migration.py, and a fixture in tests/data.
 

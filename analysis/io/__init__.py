@@ -1,0 +1,1 @@
+"""Reads a lab's tables, and writes files safely."""

@@ -1,0 +1,1 @@
+"""Scores, statistics, and the verdicts on checks and claims."""

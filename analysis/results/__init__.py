@@ -1,0 +1,1 @@
+"""The types that runs, replications, sweeps, screens, fits and grids return."""
