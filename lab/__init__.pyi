@@ -14,23 +14,23 @@ from .circuits.base import Circuit, Parameters
 from .circuits.trial_level import TrialLevel
 from .core.errors import Diverged, EngineError, ExpectancyError, InputError, OutOfScope
 from .core.ports import Senses
-from .describing import describe, list_designs
-from .diagrams import diagram
-from .exploring import explore
-from .fitting import fit
-from .loading import load
-from .powering import power
+from .fitting.choices import fit
+from .fitting.recovery import fit_curves, recover
 from .protocols.schema.checks import Check
 from .protocols.schema.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
 from .protocols.schema.files import load_design
 from .protocols.schema.innate import Innate
 from .protocols.schema.mazes import Maze
-from .recovering import fit_curves, recover
-from .replicating import replicate
-from .running import network, run
-from .screening import screen
-from .surveying import phenomena
-from .sweeping import sweep
+from .simulation.loading import load
+from .simulation.run import network, run
+from .studies.phenomena import phenomena
+from .studies.power import power
+from .studies.replicate import replicate
+from .studies.screen import screen
+from .studies.sweep import sweep
+from .views.describe import describe, list_designs
+from .views.diagrams import diagram
+from .views.explore import explore
 
 __version__: str
 __all__ = [

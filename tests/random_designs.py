@@ -6,10 +6,10 @@ import json
 import numpy as np
 
 import expectancy as ex
-from expectancy.descriptions import description_of
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment
-from expectancy.finding import find_circuit
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.experiment import Experiment
+from expectancy.simulation.finding import find_circuit
 
 STIMULI, RESPONSES = ["tone", "light", "click"], ["left", "right", "rear"]
 

@@ -8,8 +8,8 @@ import pytest
 
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
-from expectancy.descriptions import description_of
 from expectancy.protocols.driver.tables import tables_for
+from expectancy.simulation.descriptions import description_of
 
 ROOT = Path(__file__).parents[1]
 

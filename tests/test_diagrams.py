@@ -5,11 +5,11 @@ import pytest
 from designs import TRANSFER, one_group
 
 import expectancy as ex
-from expectancy import diagrams
-from expectancy.assembly import Assembly
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import Shape
-from expectancy.wiring import wiring
+from expectancy.simulation.assembly import Assembly
+from expectancy.views import diagrams
+from expectancy.views.wiring import wiring
 
 
 def texts(figure):

@@ -10,8 +10,8 @@ import expectancy as ex
 from expectancy.analysis.io.choices import read_choices
 from expectancy.circuits import CIRCUITS
 from expectancy.engine.runner import Engine
-from expectancy.fitting import _replayed
-from expectancy.replay import Replay
+from expectancy.fitting.choices import _replayed
+from expectancy.fitting.replay import Replay
 
 COLUMNS = "subject=Rat,response=choice,stimulus=cue,reward=pay,reset=block"
 BANDIT = {"outcomes": {"good": {"omission": 0.2}, "poor": {"omission": 0.8}}, "circuit": "rescorla-wagner"}

@@ -5,8 +5,8 @@ import pytest
 from designs import paired
 
 import expectancy as ex
-from expectancy.descriptions import description_of
-from expectancy.finding import find_circuit
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.finding import find_circuit
 
 # Each circuit's variables, as the stages of its equations. A lesion changes its own stage and those that read it.
 ACTORS = {"omega": "C", "er": "omega C", "Cr": "er", "sr": "Cr habit", "psi": "sr", "habit": "psi", "a": "Cr sr"}

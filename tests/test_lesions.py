@@ -5,7 +5,7 @@ from designs import TRAINING, TRANSFER, behaviour, one_group, paired
 
 import expectancy as ex
 from expectancy.circuits import AffATP
-from expectancy.descriptions import description_of
+from expectancy.simulation.descriptions import description_of
 
 SITES = description_of(AffATP()).sites
 CASES = [(site, effect) for site in SITES for effect in SITES[site].effects]

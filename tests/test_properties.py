@@ -10,11 +10,11 @@ from random_designs import RESPONSES, STIMULI, edited, random_design, renamed, r
 
 import expectancy as ex
 from expectancy.circuits import CIRCUITS
-from expectancy.descriptions import description_of
-from expectancy.experiment import Experiment
-from expectancy.finding import find_circuit
 from expectancy.protocols.schema.design import Conditions
-from expectancy.sweeping import _axes
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.experiment import Experiment
+from expectancy.simulation.finding import find_circuit
+from expectancy.studies.sweep import _axes
 
 BY_ROLE = ["subject", "phase", "trial", "stimulus_role", "response_role", "correct", "reward", "cr", "value", "route"]
 NAMES = {"tone": "zz top", "light": "a1", "click": "Ω", "left": "y", "right": "x", "pellet": "chow"}

@@ -7,7 +7,7 @@ from designs import OUTCOMES, TRAINING, design, one_group, paired
 
 import expectancy as ex
 from expectancy.circuits import AffATP
-from expectancy.powering import _varied
+from expectancy.studies.power import _varied
 
 PAVLOVIAN = "5 red>rich / 5 green>lean"
 MAZE = {"maze": "m", "trials": 2, "outcome": "rich"}

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import expectancy as ex
 from expectancy.analysis.reports import report
 from expectancy.circuits import AffATP
-from expectancy.descriptions import description_of
 from expectancy.protocols.schema.files import bundled
+from expectancy.simulation.descriptions import description_of
 
 DATA = Path(__file__).parent / "data"
 

@@ -6,7 +6,7 @@ from designs import OUTCOMES, one_group, paired
 
 import expectancy as ex
 from expectancy.circuits import CIRCUITS
-from expectancy.descriptions import description_of
+from expectancy.simulation.descriptions import description_of
 
 CHOICES = "60 red:left>rich, right>lean / 60 green:right>small / 30 red+green>lean"
 

@@ -7,7 +7,7 @@ from designs import OUTCOMES, TRAINING, TRANSFER, design, one_group, paired
 
 import expectancy as ex
 from expectancy.circuits import AffATP, SpikingAffATP
-from expectancy.descriptions import description_of
+from expectancy.simulation.descriptions import description_of
 
 SPIKING = "aff-atp-spiking"
 SITES = description_of(SpikingAffATP()).sites

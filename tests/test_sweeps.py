@@ -14,7 +14,7 @@ from designs import TOML, TRAINING, TRANSFER, design, one_group, paired
 from scipy import stats
 
 import expectancy as ex
-from expectancy import points
+from expectancy.studies import points
 
 LESIONED = paired({"cut": {"lesions": {"site": "xor"}, "subjects": 7}})
 

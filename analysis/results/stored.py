@@ -13,7 +13,7 @@ import xarray as xr
 
 from expectancy.analysis.io.folders import CSV, OWN_FILES, RESULT, Destination, checksums, replacing
 
-FORMAT = 2  # of result files. A change needs a migration in lab/migration.py, and a fixture in tests/data.
+FORMAT = 2  # of result files. A change needs a migration in lab/simulation/migration.py, and a fixture in tests/data.
 
 
 def _packing(array: xr.DataArray) -> dict[str, Any]:

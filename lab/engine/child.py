@@ -30,7 +30,7 @@ FOREVER = 2**40  # steps; a run ends when its subjects are done
 
 def describe(folder: Path) -> None:
     """Build a bundled circuit, and write its description."""
-    from expectancy.descriptions import Request
+    from expectancy.simulation.descriptions import Request
 
     request = Request.model_validate_json((folder / "request.json").read_bytes())
     (folder / "description.json").write_text(request.build().model_dump_json(), "utf-8")

@@ -11,16 +11,16 @@ from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.description import Description
 from expectancy.core.errors import InputError, OutOfScope
-from expectancy.descriptions import description_of
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment, Study
-from expectancy.finding import find_circuit
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.protocols.schema.files import Source, bundled, load_design, naming
-from expectancy.recording import records_for
-from expectancy.running import override
-from expectancy.sensing import check_outputs
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.experiment import Experiment, Study
+from expectancy.simulation.finding import find_circuit
+from expectancy.simulation.recording import records_for
+from expectancy.simulation.run import override
+from expectancy.simulation.senses import check_outputs
 
 
 def phenomena(

@@ -13,11 +13,11 @@ from expectancy.analysis.results.sweeps import Screen
 from expectancy.core.errors import Diverged, InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine
-from expectancy.finding import AnyCircuit
-from expectancy.jobs import Job
-from expectancy.points import Plain, Points, Scores
 from expectancy.protocols.schema.files import Source, naming
-from expectancy.running import read
+from expectancy.simulation.finding import AnyCircuit
+from expectancy.simulation.run import read
+from expectancy.studies.jobs import Job
+from expectancy.studies.points import Plain, Points, Scores
 
 START = "start"  # the onset of a lesion that holds throughout
 Case = tuple[tuple[str, ...], float, str]  # the sites, strength and onset of a lesion

@@ -9,15 +9,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.assembly import MOMENTS, Assembly, Probe
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.tile import Log
-from expectancy.layout import Layout
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.timeline import Epoch
 from expectancy.protocols.schema.design import Design, Record
+from expectancy.simulation.assembly import MOMENTS, Assembly, Probe
+from expectancy.simulation.layout import Layout
 
 SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 

@@ -9,10 +9,10 @@ from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment
-from expectancy.finding import AnyCircuit, bundled_circuit, find_circuit
 from expectancy.protocols.schema.design import Design
 from expectancy.protocols.schema.files import Source, load_design, naming
+from expectancy.simulation.experiment import Experiment
+from expectancy.simulation.finding import AnyCircuit, bundled_circuit, find_circuit
 
 
 def run(

@@ -20,7 +20,7 @@ from expectancy.core.ports import Shape
 from expectancy.core.spec import Data
 from expectancy.engine.cache import cache_folder, source_version
 from expectancy.engine.processes import CHILD, Processes
-from expectancy.finding import find_circuit
+from expectancy.simulation.finding import find_circuit
 
 
 class Request(Data):

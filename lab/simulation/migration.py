@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from expectancy.analysis.results.result import Result
 from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import WIRING
-from expectancy.logbook import response_roles
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.plan import GroupPlan, outcomes_of
 from expectancy.protocols.planning.trials import WITHHOLD, offered_in
 from expectancy.protocols.schema.design import Design
+from expectancy.simulation.logbook import response_roles
 
 DEFAULTS_THEN = {"trace_decay": 0.1}  # where they differ from today's
 Variant = tuple[GroupPlan, Swap, NDArray[np.intp]]  # with the rows of its subjects

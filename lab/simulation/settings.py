@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core.description import EFFECTS
 from expectancy.core.errors import InputError, unknown
@@ -16,6 +15,7 @@ from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.signs import endowment, motives
 from expectancy.protocols.planning.timeline import timeline
 from expectancy.protocols.schema.design import Design, Lesion, Spread
+from expectancy.simulation.assembly import Assembly
 
 Values = Mapping[str, float | Spread]
 

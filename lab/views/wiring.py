@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from expectancy.analysis.plots.diagram import Box, Row, Wiring
-from expectancy.assembly import Assembly
 from expectancy.core.description import Description
 from expectancy.core.ports import GROUPS
 from expectancy.core.spec import IDENTIFIER, RESULT, Event, Ref, Task
+from expectancy.simulation.assembly import Assembly
 
 # The ports that are drawn. Others, such as the step's number, only time the circuit.
 INPUTS = {"intensity": "stimuli", "place": "place", "reward": "reward", "outcome_kind": "reward", "drive": "drives"}

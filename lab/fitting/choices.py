@@ -16,12 +16,12 @@ from expectancy.analysis.results.fits import Fit
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
-from expectancy.descriptions import portable
 from expectancy.engine.runner import Engine
-from expectancy.finding import find_circuit
-from expectancy.jobs import Arrays, Job
+from expectancy.fitting.replay import CANDIDATES, Met, Replay
 from expectancy.protocols.schema.files import naming
-from expectancy.replay import CANDIDATES, Met, Replay
+from expectancy.simulation.descriptions import portable
+from expectancy.simulation.finding import find_circuit
+from expectancy.studies.jobs import Arrays, Job
 
 Bounds = Mapping[str, tuple[float, float]]
 SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval

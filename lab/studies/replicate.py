@@ -8,11 +8,11 @@ from expectancy.analysis.io.folders import PAPER_FIGURES, Destination, result_fi
 from expectancy.analysis.results.replication import Replication
 from expectancy.core.errors import unknown
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment
-from expectancy.finding import AnyCircuit, find_circuit
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.protocols.schema.files import LIBRARY, bundled, load_design
-from expectancy.running import for_circuit, override
+from expectancy.simulation.experiment import Experiment
+from expectancy.simulation.finding import AnyCircuit, find_circuit
+from expectancy.simulation.run import for_circuit, override
 
 SIMULATIONS = ("omission", "magnitude", "common", "xor-lesion")
 LINKS, CRITIC = ["theta_m", "theta_o", "omega", "psi"], ["Vm", "Vo", "delta_m", "delta_o"]

@@ -17,11 +17,11 @@ from expectancy.analysis.results.sweeps import Sweep
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.engine.runner import Engine
-from expectancy.finding import AnyCircuit
-from expectancy.jobs import Job
-from expectancy.points import Plain, Points
 from expectancy.protocols.schema.files import Source, naming
-from expectancy.running import read
+from expectancy.simulation.finding import AnyCircuit
+from expectancy.simulation.run import read
+from expectancy.studies.jobs import Job
+from expectancy.studies.points import Plain, Points
 
 Values = str | Sequence[float]
 OUTCOME_KEYS = ("magnitude", "omission", "delay")

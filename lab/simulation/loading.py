@@ -34,7 +34,7 @@ def load(path: str | PathLike[str]) -> Result | Replication:
 
 
 def _migrated(stored: Result | Replication) -> Result | Replication:
-    from expectancy.migration import from_format_1
+    from expectancy.simulation.migration import from_format_1
 
     if isinstance(stored, Result):
         return from_format_1(stored)

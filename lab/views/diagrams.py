@@ -10,16 +10,16 @@ from expectancy.analysis.measures.labels import measure_label
 from expectancy.analysis.plots.diagram import Marks, Wiring, draw
 from expectancy.analysis.results.result import Result
 from expectancy.analysis.results.sweeps import Screen
-from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core import synopsis
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
-from expectancy.finding import AnyCircuit, find_circuit, names_circuit
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.protocols.schema.files import Source
-from expectancy.running import prepare, read, run
-from expectancy.wiring import wiring
+from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.finding import AnyCircuit, find_circuit, names_circuit
+from expectancy.simulation.run import prepare, read, run
+from expectancy.views.wiring import wiring
 
 
 def diagram(

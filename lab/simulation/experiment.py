@@ -11,21 +11,21 @@ import numpy as np
 
 from expectancy import __version__
 from expectancy.analysis.results.result import Result
-from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core.errors import Diverged
 from expectancy.core.ports import LOCATED, TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Log, Logs, Tile
-from expectancy.layout import Layout
-from expectancy.logbook import Logbook
 from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.plan import plan, shape_of
 from expectancy.protocols.schema.design import CircuitChoice, Design, FilledIn
 from expectancy.protocols.schema.reach import check_reach
-from expectancy.recording import Recording, recordings
-from expectancy.sensing import check_outputs, check_senses
-from expectancy.settings import Settings, check_parameters
+from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.layout import Layout
+from expectancy.simulation.logbook import Logbook
+from expectancy.simulation.recording import Recording, recordings
+from expectancy.simulation.senses import check_outputs, check_senses
+from expectancy.simulation.settings import Settings, check_parameters
 
 
 @functools.cache

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from expectancy.core.errors import needing_extra
-from expectancy.finding import AnyCircuit
 from expectancy.protocols.schema.files import Source, bundled
-from expectancy.running import prepare
+from expectancy.simulation.finding import AnyCircuit
+from expectancy.simulation.run import prepare
 
 if TYPE_CHECKING:
-    from expectancy.explorer import Explorer
+    from expectancy.views.explorer import Explorer
 
 
 def explore(*designs: Source, subjects: int = 50, circuit: AnyCircuit = None) -> "Explorer":
@@ -19,7 +19,7 @@ def explore(*designs: Source, subjects: int = 50, circuit: AnyCircuit = None) ->
     Its menu has these designs, and then the bundled ones. Its `design` and `result` are those on show.
     """
     with needing_extra("notebook", "explore"):
-        from expectancy.explorer import Explorer
+        from expectancy.views.explorer import Explorer
     menu = {}
     for number, source in enumerate(designs or ["omission"], 1):
         (study,) = prepare(source, subjects=subjects, circuit=circuit).studies  # a bad one is refused at once

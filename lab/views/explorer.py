@@ -17,12 +17,12 @@ from expectancy.analysis.plots.curves import plot_curves
 from expectancy.analysis.plots.style import as_svg, panels, styled
 from expectancy.analysis.results.result import Result
 from expectancy.core.errors import ExpectancyError
-from expectancy.diagrams import Moment, lesion_marks
-from expectancy.finding import AnyCircuit
 from expectancy.protocols.schema.design import Design, Lesion
 from expectancy.protocols.schema.files import Source
-from expectancy.running import prepare, read, run
-from expectancy.wiring import wiring
+from expectancy.simulation.finding import AnyCircuit
+from expectancy.simulation.run import prepare, read, run
+from expectancy.views.diagrams import Moment, lesion_marks
+from expectancy.views.wiring import wiring
 
 SHAM, LESIONED = "sham", "lesioned"
 MENU = {"style": {"description_width": "80px"}, "layout": {"width": "250px"}}

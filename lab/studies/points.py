@@ -14,13 +14,13 @@ from expectancy.analysis.measures.scores import window_means
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
-from expectancy.descriptions import description_of, portable
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment, Study
-from expectancy.finding import find_circuit
-from expectancy.jobs import Arrays, Job
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design
+from expectancy.simulation.descriptions import description_of, portable
+from expectancy.simulation.experiment import Experiment, Study
+from expectancy.simulation.finding import find_circuit
+from expectancy.studies.jobs import Arrays, Job
 
 TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
 Plain = dict[str, Any]  # a design as `result.design` has it

@@ -12,14 +12,14 @@ from expectancy.analysis.results.result import Result
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.engine.runner import Engine
-from expectancy.experiment import Experiment
-from expectancy.finding import AnyCircuit, find_circuit
-from expectancy.fitting import DIVERGED, Bounds, check_bounds, fit, optimise
-from expectancy.points import Points
+from expectancy.fitting.choices import DIVERGED, Bounds, check_bounds, fit, optimise
 from expectancy.protocols.schema.design import Design
 from expectancy.protocols.schema.files import Source, load_design, naming
-from expectancy.running import read, run
-from expectancy.sweeping import variants
+from expectancy.simulation.experiment import Experiment
+from expectancy.simulation.finding import AnyCircuit, find_circuit
+from expectancy.simulation.run import read, run
+from expectancy.studies.points import Points
+from expectancy.studies.sweep import variants
 
 
 class Recovery(NamedTuple):

@@ -10,11 +10,11 @@ from scipy.special import stdtrit
 from expectancy.analysis.measures.scores import scores
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
-from expectancy.finding import AnyCircuit
 from expectancy.protocols.schema.design import Design, Spread
 from expectancy.protocols.schema.files import Source
-from expectancy.recording import records_for
-from expectancy.running import read, run
+from expectancy.simulation.finding import AnyCircuit
+from expectancy.simulation.recording import records_for
+from expectancy.simulation.run import read, run
 
 SIZES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 75, 100, 150, 200)
 STUDIES = 4000  # drawn at each size

@@ -7,14 +7,14 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from expectancy.assembly import Assembly
 from expectancy.core.errors import EngineError
 from expectancy.engine.tile import Columns
-from expectancy.layout import Layout
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.trials import TrialType
-from expectancy.settings import Settings
+from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.layout import Layout
+from expectancy.simulation.settings import Settings
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
 MAZE_ARRAYS = {"steps": ("taken", np.int32), "wrong_turns": ("wrong_turns", np.int32), "reached": ("reached", np.int8)}

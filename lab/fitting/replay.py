@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.assembly import Assembly
 from expectancy.circuits import Circuit
 from expectancy.core.ports import TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Logs, Tile
-from expectancy.experiment import Study, by_position
 from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design, Lesion, Phase, Trial
-from expectancy.settings import Settings
+from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.experiment import Study, by_position
+from expectancy.simulation.settings import Settings
 
 CANDIDATES = 128  # sets of parameters that are tried at once
 Payoff = tuple[str, str, float, float]  # response ("" for none), kind of outcome, magnitude, probability of omission

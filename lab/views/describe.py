@@ -9,12 +9,12 @@ from typing import Any
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
-from expectancy.descriptions import description_of
-from expectancy.finding import AnyCircuit, find_circuit, names_circuit
 from expectancy.protocols.planning.trials import TrialType
 from expectancy.protocols.schema.design import MAZE_KEYS
 from expectancy.protocols.schema.files import Source, bundled, design_file, load_design
-from expectancy.running import prepare
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.finding import AnyCircuit, find_circuit, names_circuit
+from expectancy.simulation.run import prepare
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

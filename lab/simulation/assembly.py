@@ -11,8 +11,8 @@ from expectancy.circuits import Circuit
 from expectancy.core.description import CHANGED, Description
 from expectancy.core.ports import Shape
 from expectancy.core.spec import RESULT, Event, Ref, Task
-from expectancy.descriptions import description_of
-from expectancy.divergence import Watch
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.divergence import Watch
 
 RECORDER, SAMPLING = "_recorder", ("_recorder", "sampling")
 CLOCK = {"position": "driver", "response_step": "driver", "outcome_step": "driver", "length": "driver", "step": "ports"}

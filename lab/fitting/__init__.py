@@ -1,0 +1,1 @@
+"""Fits circuits to choices and to curves."""

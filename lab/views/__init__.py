@@ -1,0 +1,1 @@
+"""Ways to look at a circuit or a design: text, diagrams and the explorer."""
