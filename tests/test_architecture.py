@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -40,7 +41,32 @@ def test_importing_the_command_loads_nothing_heavy(tmp_path):
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
 
 
-def test_only_the_engine_imports_brian2():
-    assert [
-        path.name for path in (ROOT / "lab").glob("*.py") if re.search("(import|from) brian2", path.read_text("utf-8"))
-    ] == []
+def modules():
+    """Each module's name, and its tree."""
+    for folder in ("core", "protocols", "circuits", "analysis", "lab"):
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = [part for part in path.relative_to(ROOT).with_suffix("").parts if part not in ("lab", "__init__")]
+            yield ".".join(["expectancy", *parts]), ast.parse(path.read_text("utf-8"))
+
+
+def imports(node):
+    """Those that can run, within functions too."""
+    if isinstance(node, ast.ImportFrom):
+        yield from ((node.module, alias.name) for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    trees = dict(modules())
+    graph = {
+        name: {f"{module}.{item}" if f"{module}.{item}" in trees else module for module, item in imports(tree)}
+        for name, tree in trees.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > len(trees) > 100
+
+
+def test_only_one_module_reaches_into_brian2():
+    inside = {name for name, tree in modules() for module, _ in imports(tree) if module.startswith("brian2.")}
+    assert inside == {"expectancy.core.brian"}

@@ -36,6 +36,8 @@ def test_examples(page, tmp_path, monkeypatch):
             assert len(ex.run(path).trials)
         elif language == "python":
             exec(code, namespace)
+            if named := re.match(r"# (\w+\.py)\n", code):
+                Path(named[1]).write_text(code, "utf-8")
         else:
             assert subprocess.run(["bash", "-ec", code], stdout=subprocess.DEVNULL).returncode == 0
     plt.close("all")

@@ -151,7 +151,7 @@ def test_a_signal_stops_everything(tmp_path, name, arguments, doing):
 @posix
 def test_a_run_that_is_killed_while_it_writes_leaves_no_partial_files(tmp_path):
     script = """
-import os, expectancy as ex, expectancy.analysis.report as report
+import os, expectancy as ex, expectancy.analysis.reports.report as report
 report._page = lambda *_: os.kill(os.getpid(), 9)
 ex.run("savings", out="out")
 """

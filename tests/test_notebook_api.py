@@ -88,6 +88,6 @@ def test_the_report_is_one_offline_file_with_methods_and_figures_in_three_format
 )
 def test_a_missing_extra_names_its_install_command(monkeypatch, module, extra, call):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "expectancy.explorer", raising=False)
+    monkeypatch.delitem(sys.modules, "expectancy.views.explorer", raising=False)
     with pytest.raises(ex.InputError, match=re.escape(f'pip install ".[{extra}]"')):
         call()

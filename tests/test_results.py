@@ -153,7 +153,7 @@ def test_files_that_are_no_results_are_refused(tmp_path):
 
 
 def test_the_csv_is_the_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("expectancy.analysis.table.ROWS_AT_A_TIME", 500)
+    monkeypatch.setattr("expectancy.analysis.results.table.ROWS_AT_A_TIME", 500)
     phases = {"one, two": "9 red:left>small, right>rich / 9 green:right>lean", 'a "b"': "2 red>rich"}
     result = ex.run(design({"x": {"phases": phases, "factors": {"dose": -1.5}}, "y": {"phases": {"p": TRAINING}}}))
     result.to_csv(tmp_path / "t.csv")

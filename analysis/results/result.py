@@ -23,14 +23,6 @@ from expectancy.analysis.results.stored import Stored
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
 
-MEASURES = {
-    "correct": "proportion correct",
-    "cr": "conditioned response",
-    "value": "signed value of the cues",
-    "reward": "reward per trial",
-}
-MAZE_MEASURES = {"steps": "steps", "wrong_turns": "wrong turns", "reached": "share that reached a goal"}
-MEASURES |= MAZE_MEASURES
 CLEARLY_NEGATIVE = 0.1  # a trial type's mean value, as a share of the largest, from which a summary shows `value`
 
 
