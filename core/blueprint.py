@@ -4,7 +4,6 @@ Objects run as Brian2 schedules them, unless `then` or `run` puts them in a sequ
 circuit passes a signal through many stages within one step.
 """
 
-import itertools
 import math
 import re
 import sys
@@ -25,9 +24,6 @@ from expectancy.core.spec import Event
 from expectancy.core.streams import draw_number
 
 Part = Any  # a Brian2 group or set of synapses, or its name
-UNNAMED = re.compile(
-    r"_?(neurongroup|synapses|poissongroup|poissoninput|timedarray)(_\d+)?"
-)  # Brian2 numbers them process-wide
 SUPPORTED = (b2.NeuronGroup, b2.Synapses, b2.PoissonGroup, b2.PoissonInput, b2.TimedArray)
 
 
@@ -94,6 +90,7 @@ class Blueprint:
         self.tables = {"settings": "float64"}
         self.defaults: list[float] = []  # the row of an intact subject
         self.parameters: dict[str, int] = {}  # name -> column
+        self.gains: dict[str, str] = {}  # site -> the parameter that is its factor
         self.units: dict[str, str] = {}  # of the parameters that have one
         self.blocks: dict[str, int] = {}  # what a design gives -> its first column
         self.sites: dict[str, Site] = {}
@@ -124,10 +121,7 @@ class Blueprint:
             raise InputError(f"net.add: a {type(thing).__name__} is not supported. These are: {kinds}.{hint}")
         if any(member.thing is thing for member in self.members.values()):
             raise InputError(f"net.add: {thing.name} is added twice.")
-        name = thing.name
-        if unnamed := UNNAMED.fullmatch(name):
-            numbered = (f"{unnamed[1]}_{k}" if k else unnamed[1] for k in itertools.count())
-            name = next(free for free in numbered if free not in self.members)
+        name = thing.name.removeprefix("_")  # as a `TimedArray` has, if it is not named
         if name in self.members or (name == "parameters" and not self.driving):
             raise InputError(f"net.add: two parts are named {name!r}.")
         dims = (per,) if isinstance(per, str) else tuple(per)
@@ -330,12 +324,12 @@ class Blueprint:
         code = f"{x} = clip({lesioned}, minimum({bounds[0]}, {x}), maximum({bounds[1]}, {x}))"
         self.run(owner.thing, code, switch=name, **options)
 
-    def gain_site(self, name: str, kind: str, cuts: str) -> None:
+    def gain_site(self, name: str, kind: str, cuts: str, factor: str | None = None) -> None:
         """Add a site that equations use as a factor called `name`: 1 when intact, 0 when cut. Parts can share one."""
         if name not in self.sites:
-            column = self.parameter(name, 1)
+            column = self.parameter(self.gains.setdefault(name, factor or name), 1)
             self.sites[name] = Site(kind=kind, cuts=cuts, columns={"gain": (column, column + 1)})
-        elif name not in self.parameters:
+        elif name not in self.gains:
             raise InputError(f"two unlike sites are named {name!r}.")
 
     def erasable(self, name: str, variable: str) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from brian2.codegen.generators.numpy_generator import NumpyCodeGenerator
 from brian2.codegen.statements import Statement
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
+from brian2.core.names import find_name
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import (
     ArrayVariable,
@@ -58,6 +59,7 @@ class Workbench(RuntimeDevice):
         super().__init__()
         self.interceptor = interceptor
         self.owners: dict[Any, Any] = {}  # of all arrays, by their id
+        self.names: set[str] = set()
         self.models: list[str] = []  # as they were written, since Brian2 drops their comments
 
     def code_object_class(self, *_: Any, **__: Any) -> Any:
@@ -114,6 +116,12 @@ def workbench(dt: float, interceptor: Interceptor) -> Iterator[Workbench]:
             device.models.append(model)
             return parse(model)
 
+        def naming(wanted: str, *_: Any) -> str:
+            """Brian2 numbers names among all objects that are alive, but random draws and the schedule go by them."""
+            device.names.add(name := find_name(wanted, device.names))
+            return str(name)
+
+        restoring.enter_context(patch.object(sys.modules["brian2.core.names"], "find_name", naming))
         restoring.enter_context(patch.object(parser, "parse_string_equations", noting))
         restoring.enter_context(patch.object(sys.modules["brian2.devices.device"], "active_device", device))
         restoring.callback(logger.setLevel, logger.level)

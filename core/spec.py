@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 Event = tuple[str, str]  # a part, and the name of one of its events
 RESULT = "_result"  # what the last statement of a threshold or a sum sets
 IDENTIFIER = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+NOT_CALLED = re.compile(IDENTIFIER.pattern + r"\b(?!\()")
 
 
 def _packed(array: NDArray[Any]) -> str:
@@ -100,11 +101,9 @@ class Task(Data):
         self.names[name] = ref
         return name
 
-    def substitute(self, change: Callable[[str], str]) -> None:
+    def substitute(self, change: Callable[[str], str], names: re.Pattern[str] = IDENTIFIER) -> None:
         """Replace each name that the code reads."""
-        self.code = [
-            line._replace(value=IDENTIFIER.sub(lambda name: change(name[0]), line.value)) for line in self.code
-        ]
+        self.code = [line._replace(value=names.sub(lambda name: change(name[0]), line.value)) for line in self.code]
 
     @property
     def reads(self) -> set[Ref]:
@@ -182,7 +181,7 @@ class Spec(Data):
         task = Task(kind=kind, part=part, name=fields.pop("name", kind), internal=True, **fields)
         lines = [line.strip().partition(" = ") for line in code.strip().splitlines()]
         task.code = [Statement(task.name_for(known[to]) if to in known else to, value) for to, _, value in lines]
-        task.substitute(lambda name: task.name_for(known[name]) if name in known else name)
+        task.substitute(lambda name: task.name_for(known[name]) if name in known else name, NOT_CALLED)
         return task
 
     def extended(self) -> "Spec":

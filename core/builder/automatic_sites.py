@@ -23,16 +23,20 @@ HERTZ, SECOND, VOLT = (tuple(map(float, brian.dimensions(unit))) for unit in (b2
 
 def declare_gains(net: Blueprint) -> None:
     """Add the sites that are one factor each. Those are parameters, so they must come before the parameters' group."""
+
+    def declare(site: str, kind: str, cuts: str) -> None:
+        net.gain_site(site, kind, cuts, factor=f"factor_of_{site}")  # a variable may have the site's own name
+
     for member in (member for member in net.members.values() if member.is_site):
-        if member.name in net.sites or member.name in net.parameters:
-            raise InputError(f"{member.name!r} names both an object and a site or parameter. Rename one.")
+        if member.name in net.sites:
+            raise InputError(f"{member.name!r} names both an object and a site. Rename one.")
         if isinstance(member.thing, b2.Synapses):
-            net.gain_site(member.name, "pathway", "what these synapses pass on")
+            declare(member.name, "pathway", "what these synapses pass on")
             member.weights = _weights(member) if member.weights is None else member.weights
             if member.weights:
-                net.gain_site(f"{member.name}_learning", "plasticity", f"changes of {', '.join(member.weights)}")
+                declare(f"{member.name}_learning", "plasticity", f"changes of {', '.join(member.weights)}")
         elif isinstance(member.thing, b2.PoissonInput | b2.TimedArray):
-            net.gain_site(member.name, "pathway", "this input")
+            declare(member.name, "pathway", "this input")
 
 
 def _weights(member: Member) -> list[str]:
@@ -76,7 +80,7 @@ class AutomaticSites:
         return self.spec.parts[part].of or part
 
     def _gain(self, task: Task, site: str) -> str:
-        return task.name_for(self.lowering.parameter_ref(site, [0] * self.spec.parts[task.part].size))
+        return task.name_for(self.lowering.gain_ref(site, [0] * self.spec.parts[task.part].size))
 
     def _make(self, kind: str, part: str, code: str, names: dict[str, Ref] | None = None, **fields: Any) -> Task:
         """A task that can also read the ports."""
@@ -92,10 +96,10 @@ class AutomaticSites:
 
     def _birth_key(self, part: str) -> dict[str, Ref]:
         """A key that stays the subject's own from trial to trial, so that the same cells are lost in each."""
-        if "born" not in self.spec.parts:
-            self.spec.add_part("born", 1, {KEY: np.int64(0)})
-            self.loading.insert(0, self._make("run", "born", f"{KEY} = trial_key", period=0))
-        return {KEY: self.spec.ref("born", KEY, [0] * self.spec.parts[part].size)}
+        if "_born" not in self.spec.parts:
+            self.spec.add_part("_born", 1, {KEY: np.int64(0)})
+            self.loading.insert(0, self._make("run", "_born", f"{KEY} = trial_key", period=0))
+        return {KEY: self.spec.ref("_born", KEY, [0] * self.spec.parts[part].size)}
 
     def _timed_array(self, member: Member) -> None:
         if curve := self.lowering.curves.get(member.thing.id):
@@ -145,6 +149,8 @@ class AutomaticSites:
         spiking = any(task.event == (name, "spike") and task.kind == "threshold" for task in self._own)
         part.arrays |= {GAIN: np.ones(1), ADDED: np.zeros(1)}
         read_outside = self._scale_outputs(name, shifted=not spiking)
+        if not spiking and not any(ref[:2] == (name, GAIN) for task in self._own for ref in task.reads):
+            return  # it passes nothing graded on, so a lesion would be ignored
         stimulated = read_outside and not spiking
         pools, count = part.size // net.size(member.per), net.size(member.per)
         columns = {"gain": net.columns(1, count), "alive": net.columns(1)}
@@ -247,7 +253,7 @@ class AutomaticSites:
         integrated = [name for name in brian.declared(group) if name in brian.differential_equations(group)]
         tested = IDENTIFIER.findall(group.events.get("spike", ""))
         variable = next((name for name in [*tested, *integrated] if name in integrated), None)
-        if variable is None:
+        if variable is None or (name, variable) not in self._changing:
             return False
         self.lowering.array_of(potential := group.variables[variable])
         amount = f"({amount}) * {0.001 if brian.dimensions(potential) == VOLT else 1}"

@@ -179,15 +179,13 @@ class Lowering:
                 if isinstance(runner, brian.CodeRunner) and runner.id not in sequenced and not idle and runner.active:
                     free[runner.id] = Turn(runner, number, EVERY)
 
-        def place(turn: Turn) -> tuple[Any, ...]:  # Brian2 breaks ties by name, and numbers unnamed objects by chance
-            member = list(self.net.members.values())[turn.members_before - 1]
-            slot, order, name = brian.schedule_key(turn.runner)
-            return slot, order, name.replace(member.thing.name, member.name, 1)
-
         first_free = min((turn.members_before for turn in free.values()), default=len(self.net.members) + 1)
         later = range(self.net.first_of_circuit, len(turns))
         split = next(k for k in later if turns[k].members_before >= first_free or turns[k].internal)
-        ordered, tick = [*turns[:split], *sorted(free.values(), key=place), *turns[split:]], 0
+        ordered, tick = (
+            [*turns[:split], *sorted(free.values(), key=lambda turn: brian.schedule_key(turn.runner)), *turns[split:]],
+            0,
+        )
         for turn in ordered:
             if turn.tick == EVERY:
                 tick = self.net.ticks - 1
@@ -203,10 +201,10 @@ class Lowering:
             scope = Scope(self.directory, group)
             if (work := brian.work_of(runner, scope)) is None:
                 raise InputError(f"{runner.name} is not supported.")
-            if not len(group):
-                return []
             period = self.period_of(runner.clock)
-            task = Task(kind=work.kind, part=self._part_of(group), name=self._name(runner, member), period=period)  # type: ignore[arg-type]
+            if not len(group):
+                return self._empty_sum(group, work, period)
+            task = Task(kind=work.kind, part=self._part_of(group), name=runner.name, period=period)  # type: ignore[arg-type]
             task.internal, task.switch, task.repeats = turn.internal, turn.switch, turn.repeats
             if isinstance(turn.tick, int):
                 if period > 1:
@@ -224,9 +222,13 @@ class Lowering:
             self.equations.append(_as_written(member, work, turn))
         return tasks
 
-    def _name(self, runner: Any, member: Member) -> str:
-        """A name that is the same in every process, since random draws go by it."""
-        return str(runner.name).replace(member.thing.name, member.name, 1).replace("_subgroup", "")
+    def _empty_sum(self, synapses: Any, work: brian.Work, period: int) -> list[Task]:
+        """A sum over no synapses still sets its target to 0."""
+        if not work.target:
+            return []
+        neurons, total = work.target[0], Ref(*self.array_of(synapses.variables[work.target[1]]))
+        code = f"total = where(_element >= {neurons.start} and _element < {neurons.stop}, 0.0, total)"
+        return [self.spec.make_task("run", total.part, code, {"total": total}, period=period)]
 
     def _place_events(self, task: Task, work: brian.Work, turn: Turn, earlier: list[Task]) -> None:
         conditions = [turn.only_on] if turn.only_on else []
@@ -304,16 +306,16 @@ class Lowering:
 
     def gate_learning(self, task: Task, weight: str, site: str, during: str | None = None) -> None:
         """Stop a task's changes to a weight on probe trials, and scale them by a site's gain."""
-        if site not in self.net.parameters:
+        if site not in self.net.gains:
             raise InputError(f"{weight} is learned at {site!r}, which is no site of `gain_site`.")
         everywhere = [0] * self.spec.parts[task.part].size
         gates = [self.spec.ref("ports", port, everywhere) for port in ("learning", during) if port]
-        share = " * ".join(task.name_for(ref) for ref in [self.parameter_ref(site, everywhere), *gates])
+        share = " * ".join(task.name_for(ref) for ref in [self.gain_ref(site, everywhere), *gates])
         scale_changes(self.spec, task, f"({share})", lambda ref: ref[:2] == (task.part, weight))
 
-    def parameter_ref(self, name: str, elements: Any) -> Ref:
-        """A reference to a parameter, or to the gain of a site."""
-        return self.spec.ref(*self.array_of(self.net["parameters"].variables[name]), elements)
+    def gain_ref(self, site: str, elements: Any) -> Ref:
+        """A reference to the factor of a site."""
+        return self.spec.ref(*self.array_of(self.net["parameters"].variables[self.net.gains[site]]), elements)
 
     # Births
 

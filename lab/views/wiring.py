@@ -95,12 +95,14 @@ def _home(net: Description, part: str) -> str:
 
 def _users(net: Description, tasks: list[Task], site: str) -> list[str]:
     """The parts whose code has the site as a factor, or reads its settings."""
-    column = re.compile(rf"setting__\d+r \+ {net.sites[site].columns['gain'][0]}\b")
+    gain = net.sites[site].columns["gain"][0]
+    factors = {("parameters", name) for name, column in net.parameters.items() if column == gain}
+    column = re.compile(rf"setting__\d+r \+ {gain}\b")
     return list(
         dict.fromkeys(
             _home(net, task.part)
             for task in tasks
-            if ("parameters", site) in {ref[:2] for ref in task.reads} or any(column.search(s.value) for s in task.code)
+            if factors & {ref[:2] for ref in task.reads} or any(column.search(s.value) for s in task.code)
         )
     )
 
@@ -123,6 +125,7 @@ def _as_variable(event: Event) -> Named:
 def _flows(net: Description, task: Task) -> Iterator[Flow]:
     """For each variable that a task sets, the variables from which it does."""
     known = {name: {(_home(net, ref.part), ref.array)} for name, ref in task.names.items()}
+    known = {name: read for name, read in known.items() if task.names[name].array != "not_refractory"}  # only a gate
     trigger = {_as_variable(task.event)} if task.event and task.kind != "threshold" else set()
     for line in task.code:
         reads = {read for name in IDENTIFIER.findall(line.value) for read in known.get(name, ())}
