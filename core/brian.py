@@ -166,8 +166,8 @@ def dimensions(variable: Any) -> tuple[float, ...]:
 def check_units(code: str, variables: Mapping[str, Any]) -> None:
     """Brian2's check of some statements."""
     plain = {  # a subexpression's own names may be another group's, and it has been checked there
-        name: AuxiliaryVariable(name, own.dim, own.dtype) if isinstance(own, Subexpression) else own
-        for name, own in variables.items()
+        name: AuxiliaryVariable(name, variable.dim, variable.dtype) if isinstance(variable, Subexpression) else variable
+        for name, variable in variables.items()
     }
     check_units_statements(code, plain)
 
@@ -290,7 +290,7 @@ def stray_inputs() -> list[Any]:
 
 
 @dataclass
-class Work:
+class AbstractCode:
     """What a runner does, as Brian2's abstract code."""
 
     kind: str
@@ -306,32 +306,34 @@ class Work:
     binomials: dict[str, tuple[int, float]] = field(default_factory=dict)  # a function's name -> its n and p
 
 
-def work_of(runner: Any, namespace: Mapping[str, Any]) -> Work | None:
+def work_of(runner: Any, namespace: Mapping[str, Any]) -> AbstractCode | None:
     """None for a runner of a sort that we do not know."""
     group = runner.group
     if isinstance(runner, SummedVariableUpdater):
-        return Work("summed", runner.expression.code, target=(runner.target, runner.target_varname))
+        return AbstractCode("summed", runner.expression.code, target=(runner.target, runner.target_varname))
     if isinstance(runner, Thresholder):
         condition = group.events[runner.event]
         refractory = runner.template_kwds["_uses_refractory"]
         code = f"({condition}) and not_refractory" if refractory else condition
         epilogue = "not_refractory = False; lastspike = t" if refractory else ""
-        return Work("threshold", code, event=(group, runner.event), epilogue=epilogue)
+        return AbstractCode("threshold", code, event=(group, runner.event), epilogue=epilogue)
     runner.update_abstract_code(run_namespace=namespace)
     if isinstance(runner, Resetter):
-        return Work("on_event", runner.abstract_code, event=(group, runner.event), ignores_refractoriness=True)
+        return AbstractCode("on_event", runner.abstract_code, event=(group, runner.event), ignores_refractoriness=True)
     if isinstance(runner, SynapticPathway):
         preamble, _, epilogue = runner.abstract_code.rpartition(f"{runner.code}\n")
         event, side = (runner.source, runner.event), int(runner.prepost == "post")
         delays = runner.variables["delay"].get_value()
-        return Work("pathway", runner.code, preamble=preamble, epilogue=epilogue, event=event, side=side, delays=delays)
+        return AbstractCode(
+            "pathway", runner.code, preamble=preamble, epilogue=epilogue, event=event, side=side, delays=delays
+        )
     if isinstance(runner, b2.PoissonInput):
         (name,) = runner.variables
         chance = float(runner.rate * runner.clock.dt)
-        return Work("run", runner.abstract_code, binomials={name: (int(runner.N), chance)})
+        return AbstractCode("run", runner.abstract_code, binomials={name: (int(runner.N), chance)})
     if runner.template != "stateupdate" or "GSL" in str(getattr(runner, "method_choice", "")).upper():
         return None
-    return Work("run", runner.abstract_code, integrates=hasattr(runner, "method_choice"))
+    return AbstractCode("run", runner.abstract_code, integrates=hasattr(runner, "method_choice"))
 
 
 # Running a specification on the numpy target

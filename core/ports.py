@@ -105,4 +105,5 @@ class Senses:
     delay: bool = True  # of an outcome
     contexts: bool = False  # as such, through the port `is_context`; otherwise they are stimuli like any other
     responses: bool = True  # whether it can make any
-    signs: bool = False  # and with them mazes, drives and innate links
+    places: bool = False  # in a maze, through the port `place`: a number below `net.shape.signs`
+    signs: bool = False  # and with them places, drives and innate links

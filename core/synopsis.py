@@ -25,12 +25,14 @@ def settings(values: Mapping[str, Any], but: Iterable[str] = ()) -> str:
 
 def lesion(fields: Mapping[str, Any]) -> str:
     """A lesion in a few words."""
-    words = [f"{fields['effect']} {fields['site']}"] + [f"by {fields['strength']:g}"] * (fields["strength"] != 1)
+    words = [f"{fields['effect']} {fields['site']}"]
+    if fields["strength"] != 1:
+        words.append(f"by {fields['strength']:g}")
     for end in ("from", "until"):
         if point := fields.get(end):
-            words.append(f"{end} {point['phase']}" + f" trial {point['trial']}" * (point["trial"] > 1))
+            words.append(f"{end} {point['phase']}" + (f" trial {point['trial']}" if point["trial"] > 1 else ""))
     rest = settings(fields, ("site", "effect", "strength", "from", "until"))
-    return " ".join(words) + f", {rest}" * bool(rest)
+    return " ".join(words) + (f", {rest}" if rest else "")
 
 
 def treatment(group: Mapping[str, Any]) -> list[str]:
@@ -44,8 +46,10 @@ def phase_lines(phase: Mapping[str, Any]) -> list[str]:
     lines = []
     for trial in phase["trials"][:MOST_LINES]:
         written = notation.write(trial["stimuli"], trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
-        own = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
-        lines.append(f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {own}".strip())
+        extras = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
+        lines.append(
+            f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {extras}".strip()
+        )
     if (more := len(phase["trials"]) - MOST_LINES) > 0:
         lines.append(f"and {more} more trial types")
     usual = [key for key, default in (("order", "shuffled"), ("sessions", 1)) if phase[key] == default]
@@ -55,8 +59,7 @@ def phase_lines(phase: Mapping[str, Any]) -> list[str]:
 def shared(design: Mapping[str, Any]) -> list[str]:
     """A sentence on the outcomes, and one on the settings of all groups."""
     outcomes = "; ".join(
-        f"{name} ({settings(own, ['magnitude'] * ('mix' in own) + [k for k in ('omission', 'delay') if not own[k]])})"
-        for name, own in design["outcomes"].items()
+        f"{name} ({settings(outcome, _unsaid(outcome))})" for name, outcome in design["outcomes"].items()
     )
     elsewhere = {"title", "description", "source", "subjects", "circuit", "outcomes", "mazes", "groups"}
     return [
@@ -80,8 +83,14 @@ def design_table(design: Mapping[str, Any]) -> str:
         notes = treatment(group)
         if (first := streams.setdefault(group["stream"], name)) != name:
             notes.append(f"paired with {first}")
-        own = [phase_lines(group["phases"][phase]) if phase in group["phases"] else [] for phase in phases]
+        columns = [phase_lines(group["phases"][phase]) if phase in group["phases"] else [] for phase in phases]
         if list(group["phases"]) != [phase for phase in phases if phase in group["phases"]]:
             notes.append(f"in the order {', '.join(group['phases'])}")
-        rows.append(row("td", [[name], [str(group["subjects"])], *own, notes]))
+        rows.append(row("td", [[name], [str(group["subjects"])], *columns, notes]))
     return f"<table>{''.join(rows)}</table><p>{escape('. '.join(shared(design)))}.</p>"
+
+
+def _unsaid(outcome: Mapping[str, Any]) -> list[str]:
+    """The keys of an outcome that a synopsis leaves out."""
+    idle = [key for key in ("omission", "delay") if not outcome[key]]
+    return ["magnitude", *idle] if "mix" in outcome else idle

@@ -192,8 +192,19 @@ def rate_network():
     return [cells, hebb, slow], ["rates.r", "rates.bursts", "hebb.w", "slow.y"]
 
 
+def awkward_names():
+    """Names that our own code uses too, and synapses that have no connection."""
+    model = "dreward/dt = (1 + total) / second : 1\ntotal : 1\nmaximum : 1\npower : 1\nsettings : 1"
+    cells = NeuronGroup(2, model, method="euler", name="born")
+    cells.run_regularly("settings += 1; maximum = settings + i; power = maximum**1.5")
+    cells.total = 5
+    none = Synapses(cells, cells, "total_post = 1 : 1 (summed)", name="t")
+    none.connect("i > 5")
+    return [cells, none], ["born.reward", "born.power"]
+
+
 DETERMINISTIC = [refractory_lif, hodgkin_huxley, adaptive_exponential, stdp, dopamine_stdp, short_term_plasticity]
-DETERMINISTIC += [gap_junctions, rate_network]
+DETERMINISTIC += [gap_junctions, rate_network, awkward_names]
 
 
 def sparse_network():

@@ -100,6 +100,11 @@ def test_random_numbers_are_the_subjects_own_on_both_targets_and_in_any_batch():
         assert len(np.unique(np.vstack([crowd[name], other[name]]), axis=0)) == 73
 
 
+def test_objects_of_the_same_names_elsewhere_change_no_draw():
+    before, namesakes = at_the_end(3), together(RANDOM)[0]
+    assert all(np.array_equal(values, before[name]) for name, values in at_the_end(3).items()) and namesakes
+
+
 def random_expression(generator, depth):
     """A number that is finite for any finite a, b, k and flag."""
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from test_diagrams import texts
 
 import expectancy as ex
-from expectancy.circuits import CIRCUITS
+from expectancy.circuits import CIRCUITS, parts
 
 PHASES = {"first": "4 red>rich / 4 green>none", "second": "4 red>rich / 4 green>none"}
 
@@ -238,6 +238,34 @@ def test_a_trial_level_rule_is_all_that_a_rival_needs_and_its_result_never_rerun
     assert ex.run(result.design, circuit=Delta).data.identical(result.data)
     with pytest.raises(ex.InputError, match="a class of the user's, Delta"):
         ex.run(result.design)
+
+
+class Walker(ex.Circuit):
+    """Learns what each move is worth in each place, by Q-learning with a rate of 1."""
+
+    class parameters(ex.Parameters):
+        inverse_temperature: float = 200
+
+    name, senses = "walker", ex.Senses(places=True)
+
+    def build(self, net):
+        places = net.group("places", "here : 1\nleft : 1", per="sign")
+        moves = net.group("moves", "worth : 1", per="response")
+        links = net.synapses("links", places, moves, "Q : 1")
+        net.run(places, "left = here * int(step > 1); here = int(i == place)")
+        net.summed(links, "worth_post = Q * here_pre")
+        net.run(links, "Q += left_pre * u * (reward + 0.8 * (1 - ending) * largest(worth) - Q)")
+        parts.softmax(net, "worth")
+
+
+def test_a_sense_of_place_is_enough_for_a_maze_and_an_output_that_is_never_set_is_no_measure():
+    maze = "S..\n.#.\n..G"
+    phases = {"p": {"maze": "ring", "trials": 20, "outcome": "food"}, "q": "4 red:up>food / 4 green:down>food"}
+    design = ex.Design(subjects=8, outcomes={"food": {}}, mazes={"ring": maze}, groups={"g": {"phases": phases}})
+    result = ex.run(design, circuit=Walker)
+    steps = result.values("steps", "g", "p")
+    assert steps[:, 0].mean() > 8 and (steps[:, -1] == 4).all()
+    assert result.trials["cr"].isna().all() and "cr" not in set(result.summary()["measure"])
 
 
 FILE = '''

@@ -63,8 +63,8 @@ def _course(rows: pd.DataFrame) -> pd.DataFrame:
     known: dict[int, dict[str, str]] = {}  # each block numbers its stimuli afresh, which keeps the network small
 
     def code(block: int, name: str) -> str:
-        own = known.setdefault(block, {})
-        return own.setdefault(name.strip(), f"s{len(own)}")
+        seen_in_block = known.setdefault(block, {})
+        return seen_in_block.setdefault(name.strip(), f"s{len(seen_in_block)}")
 
     pairs = list(zip(rows["block"], rows["stimulus"], rows["context"], strict=True))
     rows["cues"] = [

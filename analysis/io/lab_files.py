@@ -44,13 +44,13 @@ def read_table(
         raise InputError("it is empty.")
     _, _, above, rows = max(candidates, key=lambda candidate: candidate[:3])
     header = [tidy(cell).casefold() for cell in rows[-above]]
-    for name, own in wanted.items():
-        if own in required and own not in header:
+    for name, heading in wanted.items():
+        if heading in required and heading not in header:
             error = unknown(f"line {1 - above}", "column", headers.get(name, name), filter(None, rows[-above]))
             raise InputError(f"{error} Name the file's own with --columns {name}=HEADER.")
-        if header.count(own) > 1:
-            raise InputError(f"line {1 - above}: two columns are called {own!r}.")
-    places = {name: header.index(own) for name, own in wanted.items() if own in header}
+        if header.count(heading) > 1:
+            raise InputError(f"line {1 - above}: two columns are called {heading!r}.")
+    places = {name: header.index(heading) for name, heading in wanted.items() if heading in header}
     lines = {}
     for number, row in enumerate(rows[1 - above :], 2 - above):
         if any(cell.strip() for cell in row) and row != rows[-above]:
@@ -112,4 +112,6 @@ def labels(column: pd.Series) -> pd.Series:
     """A column of names. Those that differ only in case, by a full stop, or as 1 and 1.0 do, get the first spelling."""
     first: dict[str, str] = {}
     plain = {text: re.sub(r"^(-?\d+)[.,]0+$", r"\1", text) for text in column.unique()}
-    return column.map({text: first.setdefault(own.casefold().rstrip("."), own) for text, own in plain.items()})
+    return column.map(
+        {text: first.setdefault(reading.casefold().rstrip("."), reading) for text, reading in plain.items()}
+    )

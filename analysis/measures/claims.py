@@ -71,7 +71,9 @@ def judge(claims: Sequence[Mapping[str, Any]], results: Mapping[str, Result]) ->
                         low, high = value - half, value + half
                         margin = round(sign * (value - bound), 12)
                         verdict = "holds" if margin > 0 or (margin == 0 and "=" in rule) else "fails"
-                    what = f"{check.get('phase', 'transfer')}: {check['statistic']}" + f" less {other}'s" * bool(other)
+                    what = f"{check.get('phase', 'transfer')}: {check['statistic']}" + (
+                        f" less {other}'s" if other else ""
+                    )
                     rows.append(
                         (simulation, claim["says"], group, what, f"{rule} {bound:.2f}", value, low, high, verdict)
                     )

@@ -161,12 +161,12 @@ def trials_to_criterion(
     for labels, values in _slices(result, measure, group, phase, by):
         rule = {"accuracy": 0.5, "window": 1, "every": 1}
         if measure == "correct":
-            own = (
+            declared = (
                 result.phases_of(labels["group"])[labels["phase"]].get("criterion")
                 if (level, window) == (None, None)
                 else None
             )
-            rule = own or {"accuracy": 0.85, "window": 20, "every": 1}
+            rule = declared or {"accuracy": 0.85, "window": 20, "every": 1}
         width = rule["window"] if window is None else window
         if width < 1:
             raise InputError(f"window: should be at least 1 trial, but is {window}.")

@@ -97,20 +97,19 @@ def interaction(scores: pd.DataFrame, *factors: str) -> pd.DataFrame:
         scores = _trends(scores)
     cells = scores.drop_duplicates("group").set_index("group", drop=False)[between].dropna().astype(object)
     levels = [list(cells[factor].unique()) for factor in between]
-    if single := [factor for factor, own in zip(between, levels, strict=True) if len(own) < 2]:
+    if single := [factor for factor, factor_levels in zip(between, levels, strict=True) if len(factor_levels) < 2]:
         raise InputError(f"interaction: the factor {single[0]!r} has only one level.")
     effects = {}
-    for others in itertools.product(*(own[1:] for own in levels)):
-        pairs = [(own[0], other) for own, other in zip(levels, others, strict=True)]
+    for others in itertools.product(*(factor_levels[1:] for factor_levels in levels)):
+        pairs = [(factor_levels[0], other) for factor_levels, other in zip(levels, others, strict=True)]
         weights: dict[str, float] = {}
         for sides in itertools.product((0, 1), repeat=len(pairs)):
             cell = [pair[side] for pair, side in zip(pairs, sides, strict=True)]
             if not len(groups := cells.index[(cells == cell).all(axis=1)]):
                 raise InputError(f"interaction: no group has {dict(zip(between, cell, strict=True))}.")
             weights |= dict.fromkeys(groups, (-1) ** sides.count(0) / len(groups))
-        effects[" x ".join([f"({other} - {first})" for first, other in pairs] + ["block"] * ("block" in factors))] = (
-            weights
-        )
+        terms = [f"({other} - {first})" for first, other in pairs]
+        effects[" x ".join([*terms, "block"] if "block" in factors else terms)] = weights
     return _effects(scores, effects)
 
 

@@ -19,13 +19,18 @@ SIDES = ("higher", "lower")
 
 def selected(result: Result, check: Mapping[str, Any], side: str) -> pd.DataFrame:
     """The scores of one side of a check, as a group of that name."""
-    own = check[side]
-    by = next((key for key in ("stimulus", "trial_type") if key in own), None)
-    window = {key: own[key] for key in ("first", "last") if key in own}
+    selection = check[side]
+    by = next((key for key in ("stimulus", "trial_type") if key in selection), None)
+    window = {key: selection[key] for key in ("first", "last") if key in selection}
     table = scores(
-        result, own.get("measure", check["measure"]), group=own["group"], phase=own["phase"], by=by, **window
+        result,
+        selection.get("measure", check["measure"]),
+        group=selection["group"],
+        phase=selection["phase"],
+        by=by,
+        **window,
     )
-    table = table[table[by] == own[by]] if by else table
+    table = table[table[by] == selection[by]] if by else table
     return table[["subject", "stream", "value"]].assign(group=side, measure=check["measure"])
 
 

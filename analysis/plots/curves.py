@@ -42,7 +42,7 @@ def band(ax: Axes, x: Any, summary: Mapping[str, Any], label: str | None, **styl
         x,
         mean,
         label=label and label.replace("_", "\u200b_", label.startswith("_")),
-        marker="o" * (len(x) < 13),
+        marker="o" if len(x) < 13 else "",
         markersize=4,
         **style,
     )
@@ -204,9 +204,9 @@ def plot_trace(
         for point in itertools.product(*(array[dim].values.tolist() for dim in dims)):
             values = array.sel(dict(zip(dims, point, strict=True))).transpose("subject", x).values
             several = array.sizes.get("group", 1) > 1
-            own = point[0] if "group" in dims else str(group)
+            curve_group = point[0] if "group" in dims else str(group)
             unit = units.index(point["group" in dims :])
-            style = group_look(result.design["groups"], own, unit) if several or len(units) == 1 else look(unit)
+            style = group_look(result.design["groups"], curve_group, unit) if several or len(units) == 1 else look(unit)
             band(ax, array[x], mean_interval(values), _label(dims, point) or None, **style)
         if x == "trial" and "trial" not in select:
             mark_phases(ax, pd.Series(array["phase"].values).value_counts(sort=False).to_dict())

@@ -179,12 +179,14 @@ def _draw_box(canvas: _Canvas, box: Box, marks: Marks, left: float, top: float, 
 
 def _draw_values(canvas: _Canvas, values: NDArray[np.float64], left: float, top: float, width: float) -> None:
     """A few values as numbers; more as a strip, with a row for each point of their last axis."""
-    few, reach = values.size <= MOST_NUMBERS, 1.2 * np.nanmax(np.abs(values), initial=1)
+    few, largest = values.size <= MOST_NUMBERS, np.nanmax(np.abs(values), initial=0)
+    in_small_units = 0 < largest < 0.005 and not few  # such as volts, which would all look blank
+    reach = 1.2 * (largest if in_small_units else max(largest, 1))
     grid = values.reshape(1, -1) if few or values.ndim < 2 else values.reshape(-1, values.shape[-1]).T
     colours = ScalarMappable(Normalize(-reach, reach), "PRGn").to_rgba(grid)
     wide, high = width / grid.shape[1], LINE / len(grid)
     for (row, column), value in np.ndenumerate(grid):
         canvas.rectangle(left + column * wide, top - row * high, wide, high, colours[row, column])
         if few:
-            text = f"{value:z.2f}" if abs(value) < 10 else f"{value:.0g}"
+            text = f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}" if abs(value) < 1e4 else f"{value:.0g}"
             canvas.text(left + (column + 0.5) * wide, top, text, colours[row, column], ha="center", fontsize=FONT - 1)

@@ -28,8 +28,8 @@ def links(result: Result, group: str, phase: str, *, trial: int | None = None, s
     for sort, name in recorded.items():
         trace = result.trace(name, per="trial", group=group, phase=phase)
         try:
-            own = trace.sel(subject=subject).dropna("trial", how="all")
-            strengths = own.sel(trial=trial or own["trial"].values.max(initial=1)).to_series()
+            of_subject = trace.sel(subject=subject).dropna("trial", how="all")
+            strengths = of_subject.sel(trial=trial or of_subject["trial"].values.max(initial=1)).to_series()
         except KeyError:
             raise InputError(f"links: subject {subject}, trial {trial} was not recorded.") from None
         for label, strength in strengths[strengths > 0].items():
@@ -62,7 +62,7 @@ def plot_links(
             ax.annotate("", spots[link.end], spots[link.sign], arrowprops=style)
             if not grid:
                 (x, y), (dx, dy) = spots[link.sign], np.subtract(spots[link.end], spots[link.sign])
-                label = f"{link.action} " * (link.link == "C3") + f"{link.strength:.2f}"
+                label = (f"{link.action} " if link.link == "C3" else "") + f"{link.strength:.2f}"
                 ax.text(
                     x + dx / 2 + 0.12 * dy,
                     y + dy / 2 - 0.12 * dx,

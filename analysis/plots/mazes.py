@@ -135,8 +135,8 @@ def _draw_graph(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
     for place in dict.fromkeys([*doors, *maze["goals"]]):
         columns[depth.get(place, -1)].append(place)
     spots = {place: (2.0 * x, 2.0 * y) for x, places in columns.items() for y, place in enumerate(places)}
-    for place, own in doors.items():
-        for beyond in set(own.values()) - {place}:
+    for place, exits in doors.items():
+        for beyond in set(exits.values()) - {place}:
             bent = {"arrowstyle": "->", "color": "0.75", "connectionstyle": "arc3,rad=0.2", "shrinkA": 7, "shrinkB": 7}
             ax.annotate("", spots[beyond], spots[place], arrowprops=bent, zorder=1)
     for place, (x, y) in spots.items():

@@ -48,11 +48,11 @@ def _trials(
         chosen &= (result.data["payment_reward"].values[deliveries] != 0) == paid
     if not chosen.any():
         raise InputError(f"{population}: no recorded trial is of that sort.")
-    own = result.data["payment_step"].values[deliveries]
+    delivery_step = result.data["payment_step"].values[deliveries]
     steps = {
         None: np.ones_like(kinds),
         "cue": result.data["type_cue_step"].values[kinds],
-        "outcome": np.where(own > 0, own, result.data["type_outcome_step"].values[kinds]),
+        "outcome": np.where(delivery_step > 0, delivery_step, result.data["type_outcome_step"].values[kinds]),
     }
     return array, chosen, (steps[align].astype(np.int64) - 1) * array.attrs["ms_per_step"]
 
@@ -164,9 +164,11 @@ def to_neo(result: Result, population: str, group: str, phase: str) -> Any:
         dims = [str(dim) for dim in trial.dims[1:]]
         for point in np.ndindex(trial.shape[1:]):
             fired = trial.values[(slice(None), *point)]
-            own = {
+            annotations = {
                 dim.removeprefix(f"{population}_"): trial[dim].values[k].item()
                 for dim, k in zip(dims, point, strict=True)
             }
-            segment.spiketrains.append(neo.SpikeTrain(_each_spike(fired)[0], (~np.isnan(fired)).sum(), "ms", **own))
+            segment.spiketrains.append(
+                neo.SpikeTrain(_each_spike(fired)[0], (~np.isnan(fired)).sum(), "ms", **annotations)
+            )
     return block

@@ -15,7 +15,7 @@ def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
     """The circuit and its parameters, the groups and their treatments, the software and the statistics."""
     versions, groups, about = provenance["versions"], design["groups"], provenance.get("circuit", "").rstrip(".")
     sizes = {group["subjects"] for group in groups.values()}
-    counted = f"{min(sizes)}" + f" to {max(sizes)}" * (len(sizes) > 1)
+    counted = f"{min(sizes)}" + (f" to {max(sizes)}" if len(sizes) > 1 else "")
     sentences = [
         f"We simulated {len(groups)} group{'s' * (len(groups) > 1)} of {counted} subjects on the circuit "
         f"{design['circuit']['name']}{f' [{about}]' * bool(about)}",
@@ -29,7 +29,9 @@ def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
         course = [f"{key} ({'; '.join(synopsis.phase_lines(phase))})" for key, phase in group["phases"].items()]
         trials = ", then ".join(course) if twin == name else f'the trials of "{twin}"'
         changes = list(filter(None, synopsis.treatment(group)))
-        sentences.append(f'Group "{name}" had {trials}' + f", and this treatment: {'; '.join(changes)}" * bool(changes))
+        sentences.append(
+            f'Group "{name}" had {trials}' + (f", and this treatment: {'; '.join(changes)}" if changes else "")
+        )
     for names in (names for names in streams.values() if len(names) > 1):
         sentences.append(f"Groups {', '.join(names[:-1])} and {names[-1]} shared their random draws, and are paired")
     sentences += [

@@ -82,7 +82,7 @@ class Replication(Stored):
     def _headline(self) -> str:
         design, verdicts = next(iter(self.results.values())).design, self.claims["verdict"]
         held, failed = list(verdicts).count("holds"), list(verdicts).count("fails")
-        untested = f", {len(verdicts) - held - failed} not tested" * (held + failed < len(verdicts))
+        untested = f", {len(verdicts) - held - failed} not tested" if held + failed < len(verdicts) else ""
         return (
             f"Lowe & Billing (2017) on {design['circuit']['name']}, {design['subjects']} subjects a group, "
             f"seed {design['seed']}: {held} of {held + failed} checks hold{untested}"

@@ -185,10 +185,10 @@ class Result(Stored):
     def _trial_types(self, array: xr.DataArray) -> NDArray[np.object_]:
         codes = np.full(array.shape[:3], -1)
         firsts = np.searchsorted(self.data["trial_phase"].values, pd.Index(self.phases).get_indexer(array["phase"]))
-        for own, group in zip(codes, array["group"].values, strict=True):
+        for group_codes, group in zip(codes, array["group"].values, strict=True):
             types = self.data["trial_type"].values[self.rows(group)]
             rows = array["subject"].values[array["subject"].values <= len(types)] - 1
-            own[: len(rows)] = types[np.ix_(rows, firsts + array["trial_in_phase"].values - 1)]
+            group_codes[: len(rows)] = types[np.ix_(rows, firsts + array["trial_in_phase"].values - 1)]
         return np.array([*self.labels("type_name"), ""], object)[codes]
 
     def summary(self) -> pd.DataFrame:
@@ -212,7 +212,7 @@ class Result(Stored):
         mazes = ["maze" in phase for group in self.groups for phase in self.phases_of(group).values()]
         measures = ["correct"] if self.data["type_has_accuracy"].any() else []
         measures += self._in_place_of_accuracy()
-        if not all(mazes):
+        if not all(mazes) and not np.isnan(self.data["cr"].values[0]).all():  # a circuit need not give one
             measures += ["cr", "value"] if self._has_negative_cue else ["cr"]
         if any(mazes):
             measures += ["steps", "reached"]

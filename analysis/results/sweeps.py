@@ -53,7 +53,7 @@ class Tabled(ABC):
 
     def __repr__(self) -> str:
         headline, table = self._shown()
-        return f"{headline}\n" * bool(headline) + table.to_string(
+        return (f"{headline}\n" if headline else "") + table.to_string(
             index=False, max_rows=30, float_format="{:.3f}".format
         )
 
@@ -100,12 +100,16 @@ class Sweep(Tabled):
         with styled():
             ax = new_axes(ax)
             for group in self._groups:
-                own, style = table[table["group"] == group].sort_values(name), group_look(self._groups, group)
+                group_rows, style = table[table["group"] == group].sort_values(name), group_look(self._groups, group)
                 if len(self.varied) > 1:
-                    ax.plot(own[name], own[measure], ".", label=group, color=style["color"])
-                elif len(own):
-                    summary = {"mean": own[measure], "low": own[f"{measure}_low"], "high": own[f"{measure}_high"]}
-                    band(ax, own[name], summary, group, **style)
+                    ax.plot(group_rows[name], group_rows[measure], ".", label=group, color=style["color"])
+                elif len(group_rows):
+                    summary = {
+                        "mean": group_rows[measure],
+                        "low": group_rows[f"{measure}_low"],
+                        "high": group_rows[f"{measure}_high"],
+                    }
+                    band(ax, group_rows[name], summary, group, **style)
             if len(lost := table[name][table["diverged"]]):
                 ax.plot(lost, [0.03] * len(lost), transform=ax.get_xaxis_transform(), label="diverged", **DIVERGED)
             ax.set(xlabel=name, ylabel=measure_label(measure), title=table["phase"].iloc[0])

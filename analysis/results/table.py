@@ -59,12 +59,13 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
     data, width = result.data, result.data.sizes["trial"]
     cell_parts, session_parts = [], []
     for group in np.array(result.groups)[np.unique(data["subject_group"].values[subjects])].tolist():
-        own, phases = result.rows(group), result.phases_of(group)
+        group_rows, phases = result.rows(group), result.phases_of(group)
         spans = [np.r_[result.columns(group, phase)] for phase in phases]
         sessions = [
             np.arange(len(span)) // session_length(phase) for span, phase in zip(spans, phases.values(), strict=True)
         ]
-        cells = subjects[(subjects >= own.start) & (subjects < own.stop), None] * width + np.concatenate(spans)
+        members = subjects[(subjects >= group_rows.start) & (subjects < group_rows.stop)]
+        cells = members[:, None] * width + np.concatenate(spans)
         ran = data["trial_type"].values.take(cells) >= 0
         cell_parts.append(cells[ran])
         session_parts.append(np.broadcast_to(np.concatenate(sessions).astype(np.int32) + 1, cells.shape)[ran])

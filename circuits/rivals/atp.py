@@ -20,7 +20,7 @@ class ATPParameters(ActorParameters):
     """The actors' parameters are Aff-ATP's."""
 
     beta_critic: float = Field(0.4, ge=0, le=1, description="the expectancies' learning rate (ours)")
-    e_r_rate: float = Field(0.1, ge=0, le=1, description="of E-R learning, as a share of rho1 (ours)")
+    e_r_rate: float = Field(0.1, ge=0, le=1, description="rate of E-R learning, as a share of rho1 (ours)")
 
 
 class ATP(Circuit):

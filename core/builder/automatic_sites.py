@@ -87,8 +87,8 @@ class AutomaticSites:
         everywhere = [0] * self.spec.parts[part].size
         ports = {name: self.spec.ref("ports", name, everywhere) for name in ("setting", "setting_before", "step")}
         ports["trial_key"] = self.spec.ref("ports", "trial_key", everywhere)
-        own = {name: Ref(part, name) for name in self.spec.parts[part].arrays if name.startswith("_")}
-        return self.spec.make_task(kind, part, code, ports | own | (names or {}), **fields)
+        ours = {name: Ref(part, name) for name in self.spec.parts[part].arrays if name.startswith("_")}
+        return self.spec.make_task(kind, part, code, ports | ours | (names or {}), **fields)
 
     def _random(self, *site: str) -> str:
         ticks = self.spec.ticks

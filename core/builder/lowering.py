@@ -182,10 +182,8 @@ class Lowering:
         first_free = min((turn.members_before for turn in free.values()), default=len(self.net.members) + 1)
         later = range(self.net.first_of_circuit, len(turns))
         split = next(k for k in later if turns[k].members_before >= first_free or turns[k].internal)
-        ordered, tick = (
-            [*turns[:split], *sorted(free.values(), key=lambda turn: brian.schedule_key(turn.runner)), *turns[split:]],
-            0,
-        )
+        scheduled = sorted(free.values(), key=lambda turn: brian.schedule_key(turn.runner))
+        ordered, tick = [*turns[:split], *scheduled, *turns[split:]], 0
         for turn in ordered:
             if turn.tick == EVERY:
                 tick = self.net.ticks - 1
@@ -222,7 +220,7 @@ class Lowering:
             self.equations.append(_as_written(member, work, turn))
         return tasks
 
-    def _empty_sum(self, synapses: Any, work: brian.Work, period: int) -> list[Task]:
+    def _empty_sum(self, synapses: Any, work: brian.AbstractCode, period: int) -> list[Task]:
         """A sum over no synapses still sets its target to 0."""
         if not work.target:
             return []
@@ -230,7 +228,7 @@ class Lowering:
         code = f"total = where(_element >= {neurons.start} and _element < {neurons.stop}, 0.0, total)"
         return [self.spec.make_task("run", total.part, code, {"total": total}, period=period)]
 
-    def _place_events(self, task: Task, work: brian.Work, turn: Turn, earlier: list[Task]) -> None:
+    def _place_events(self, task: Task, work: brian.AbstractCode, turn: Turn, earlier: list[Task]) -> None:
         conditions = [turn.only_on] if turn.only_on else []
         if work.event:
             task.event, task.side = (self.net.member(work.event[0]).name, work.event[1]), work.side
@@ -245,7 +243,7 @@ class Lowering:
         tests = [test for test in earlier if test.kind == "threshold" and test.event in conditions]
         task.only_on = list(dict.fromkeys([*(event for test in tests for event in test.only_on), *conditions]))
 
-    def _translate(self, task: Task, work: brian.Work, scope: Scope) -> list[Task]:
+    def _translate(self, task: Task, work: brian.AbstractCode, scope: Scope) -> list[Task]:
         translator, tasks = Translator(self, scope, task), [task]
         translator.binomials, translator.ignores_refractoriness = work.binomials, work.ignores_refractoriness
         if work.kind == "threshold":
@@ -270,9 +268,9 @@ class Lowering:
             translator.add(work.epilogue, checked=False)
         if EXISTS in self.spec.parts[task.part].arrays:
             self._mask(task)
-        return [own for own in tasks if own.code]
+        return [filled for filled in tasks if filled.code]
 
-    def _translate_sum(self, translator: Translator, work: brian.Work) -> None:
+    def _translate_sum(self, translator: Translator, work: brian.AbstractCode) -> None:
         assert work.target
         task, (neurons, name) = translator.task, work.target
         value = translator.expression(work.code)
@@ -335,7 +333,8 @@ class Lowering:
         if birth.variable and birth.group.variables[birth.variable].scalar:
             name, birth.elements = self.array_of(birth.group.variables[birth.variable])[0], np.zeros(1, int)
         alike = sum(
-            (own.group.id, own.variable) == (birth.group.id, birth.variable) for own in self._births.pending[:number]
+            (earlier.group.id, earlier.variable) == (birth.group.id, birth.variable)
+            for earlier in self._births.pending[:number]
         )
         task, part = (
             Task(kind="run", part=name, name=f"birth_{birth.variable}_{alike}", period=0),
@@ -393,18 +392,17 @@ class Lowering:
         for member in self.groups:
             if len(member.thing) and (not member.private or member.name in ports.GROUPS[:-1]):
                 with blaming(member):
-                    found += [own for own in self._variables_of(member) if not (member.private and own.name in hidden)]
-        shadowing = {own.name for own in found if own.part != "ports"} & ports.OPTIONAL
-        counts = Counter(own.name for own in found if not (own.part == "ports" and own.name in shadowing))
-        keys = (
-            f"{own.part}_spikes"
-            if own.spikes
-            else f"{own.part}.{own.name}"
-            if counts[own.name] > 1 or (own.part == "ports" and own.name in shadowing)
-            else own.name
-            for own in found
-        )
-        return dict(zip(keys, found, strict=True))
+                    found += [v for v in self._variables_of(member) if not (member.private and v.name in hidden)]
+        counts = Counter(variable.name for variable in found)
+
+        def key(variable: Variable) -> str:
+            if variable.spikes:
+                return f"{variable.part}_spikes"
+            shadows_a_port = variable.name in ports.OPTIONAL - hidden and variable.part != "ports"
+            unique = counts[variable.name] == (2 if shadows_a_port else 1)
+            return variable.name if unique else f"{variable.part}.{variable.name}"
+
+        return {key(variable): variable for variable in found}
 
     def _variables_of(self, member: Member) -> Iterator[Variable]:
         group = member.thing
@@ -434,7 +432,7 @@ class Lowering:
             )
 
 
-def _as_written(member: Member, work: brian.Work, turn: Turn) -> tuple[str, str]:
+def _as_written(member: Member, work: brian.AbstractCode, turn: Turn) -> tuple[str, str]:
     """A heading and the text of a runner, for `describe`."""
     event = work.event[1] if work.event else ""
     kind = {"run": "", "summed": ", summed", "threshold": f", {event} if"}.get(work.kind, f", on {event}")

@@ -144,8 +144,8 @@ class Translator:
             name = target_of(node)
             if isinstance(node, ast.AugAssign) or any(name in read for read in reads[: number + 1]):
                 continue
-            own = name in self.scope.group.variables and not brian.is_noise(self.scope.group.variables[name])
-            if own or name in temporaries or self.scope.may_set_port(name):
+            is_variable = name in self.scope.group.variables and not brian.is_noise(self.scope.group.variables[name])
+            if is_variable or name in temporaries or self.scope.may_set_port(name):
                 continue
             if not checked or any(name in read for read in reads[number + 1 :]):
                 temporaries.add(name)
@@ -202,7 +202,7 @@ class Translator:
             return
         if len(np.unique(self.spec.elements(ref, self.size))) < self.size:
             reads = self.task.reads
-            if any(own.moving or (not isinstance(own.at, int) and own.at != ref.at) for own in reads):
+            if any(read.moving or (not isinstance(read.at, int) and read.at != ref.at) for read in reads):
                 raise InputError(
                     f"all {self.size} elements would set the same {name}. Use `total`, or a summed variable."
                 )
@@ -372,11 +372,11 @@ class Translator:
         if len(sizes) > 1:
             raise InputError(f"the variables in `{name}` belong to populations of different sizes.")
         (size,) = sizes
-        own = np.arange(self.size) if via is None else via
+        readers = np.arange(self.size) if via is None else via
         if name == "element":
             units = [np.full(self.size, ast.literal_eval(arguments[1]))]
         elif name == "largest_other":
-            units = [(own + k) % size for k in range(1, size)]
+            units = [(readers + k) % size for k in range(1, size)]
         else:
             units = [np.full(self.size, k) for k in range(size)]
         check_limit(name, "units in `total` or `largest`", len(units))

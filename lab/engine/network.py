@@ -72,9 +72,11 @@ class Live:
         self._names: dict[tuple[str, str], str] = {}
         for name, part in spec.parts.items():
             for array, values in part.arrays.items():
-                own = self._names[name, array] = f"own_{array}" if array in self.parts[name].variables else array
+                held_as = self._names[name, array] = (
+                    f"own_{array}" if array in {*self.parts[name].variables, *namespace} else array
+                )
                 values = np.repeat(np.broadcast_to(values, part.size), subjects)
-                brian.add_array(self.parts[name], own, values, part.dimensions.get(array, ()))
+                brian.add_array(self.parts[name], held_as, values, part.dimensions.get(array, ()))
         self._variable(Ref(*spec.seat)).set_value(np.arange(subjects))
 
         self.runners = [self._runner(number, task) for number, task in enumerate(spec.tasks)]

@@ -17,7 +17,7 @@ from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
-from expectancy.fitting.replay import CANDIDATES, Met, Replay
+from expectancy.fitting.replay import CANDIDATES, ObservedTrial, Replay
 from expectancy.protocols.schema.files import naming
 from expectancy.simulation.descriptions import portable
 from expectancy.simulation.finding import find_circuit
@@ -53,7 +53,7 @@ def fit(
     """
     engine, chosen, fixed = Engine(target, jobs, progress), find_circuit(circuit), dict(fixed or {})
     if not chosen.free:
-        able = ", ".join(name for name, own in CIRCUITS.items() if own.free)
+        able = ", ".join(name for name, candidate in CIRCUITS.items() if candidate.free)
         raise InputError(f"circuit: {chosen.name} has no likelihood. These have: {able}.")
     bounds = check_bounds(free or {name: ends for name, ends in chosen.free.items() if name not in fixed}, chosen)
     with naming(data if not isinstance(data, pd.DataFrame) else {}):
@@ -78,17 +78,19 @@ def fit(
     table = pd.DataFrame([rows.iloc[0][[key for key in WHO if key in trials]] for rows in people]).reset_index(
         drop=True
     )
-    nll, n = np.array([own["nll"] for own in fits]), np.array([rows["scored"].sum() for rows in people])
-    table = table.assign(nll=nll, n_trials=n).join(pd.DataFrame([own["best"] for own in fits], columns=list(bounds)))
+    nll, n = np.array([fitted["nll"] for fitted in fits]), np.array([rows["scored"].sum() for rows in people])
+    table = table.assign(nll=nll, n_trials=n).join(
+        pd.DataFrame([fitted["best"] for fitted in fits], columns=list(bounds))
+    )
     table = table.assign(aic=2 * nll + 2 * len(bounds), bic=2 * nll + np.log(n) * len(bounds))
     if held_out:
-        table["held_out_nll"] = [own["held_out"].item() for own in fits]
+        table["held_out_nll"] = [fitted["held_out"].item() for fitted in fits]
         table["held_out_trials"] = [(rows["scored"] & rows["held_out"]).sum() for rows in people]
-    table["unidentified"] = [" ".join(np.array(list(bounds))[own["loose"]]) for own in fits]
-    table["converged"] = [bool(own["converged"]) for own in fits]
+    table["unidentified"] = [" ".join(np.array(list(bounds))[fitted["loose"]]) for fitted in fits]
+    table["converged"] = [bool(fitted["converged"]) for fitted in fits]
     table["diverged"] = nll >= DIVERGED
     table.loc[table["diverged"], table.columns.intersection(["nll", "aic", "bic", "held_out_nll", *bounds])] = np.nan
-    trials = pd.concat([rows.assign(simulated=own["simulated"]) for rows, own in zip(people, fits, strict=True)])
+    trials = pd.concat([rows.assign(simulated=fitted["simulated"]) for rows, fitted in zip(people, fits, strict=True)])
     result = Fit(table, trials, chosen.name, list(bounds))
     job.publish(result.write_files)
     return result
@@ -127,23 +129,25 @@ def optimise(cost: Callable[[pd.DataFrame], Any], bounds: Bounds, population: in
     )
 
 
-def _met(row: Any, payoffs: Any, forced: str | None) -> Met:
-    return Met(row.cues, row.context or None, tuple(payoffs), forced, row.probe, row.retention)
+def _observed(row: Any, payoffs: Any, forced: str | None) -> ObservedTrial:
+    return ObservedTrial(row.cues, row.context or None, tuple(payoffs), forced, row.probe, row.retention)
 
 
-def _replayed(rows: pd.DataFrame) -> list[Met]:
-    return [_met(row, [(row.response, row.kind, row.reward, 0.0)], row.response or None) for row in rows.itertuples()]
+def _replayed(rows: pd.DataFrame) -> list[ObservedTrial]:
+    return [
+        _observed(row, [(row.response, row.kind, row.reward, 0.0)], row.response or None) for row in rows.itertuples()
+    ]
 
 
-def _inferred(rows: pd.DataFrame) -> list[Met]:
+def _inferred(rows: pd.DataFrame) -> list[ObservedTrial]:
     """The task as the data show it: in each situation, a response pays as often and as much as it did."""
     payoffs: dict[int, list[Any]] = {}
-    for (situation, response), own in rows[rows["scored"]].groupby(["situation", "response"]):
-        paid = own[own["reward"] != 0]
+    for (situation, response), made in rows[rows["scored"]].groupby(["situation", "response"]):
+        paid = made[made["reward"] != 0]
         kind, size = (paid["kind"].iloc[0], paid["reward"].mean()) if len(paid) else ("any", 0.0)
-        payoffs.setdefault(situation, []).append((response, kind, size, 1 - len(paid) / len(own)))
+        payoffs.setdefault(situation, []).append((response, kind, size, 1 - len(paid) / len(made)))
     replayed = zip(rows.itertuples(), _replayed(rows), strict=True)
-    return [_met(row, payoffs[row.situation], None) if row.scored else met for row, met in replayed]
+    return [_observed(row, payoffs[row.situation], None) if row.scored else met for row, met in replayed]
 
 
 def _fit_one(

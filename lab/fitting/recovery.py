@@ -1,5 +1,6 @@
 """Beyond single subjects' choices: the recovery of parameters and models, and fits to group learning curves."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -52,9 +53,10 @@ def recover(
             name: dict(zip(("low", "high"), (ranges or {}).get(name, ends), strict=True))
             for name, ends in source.free.items()
         }
-        own = load_design(design).replace(circuit=spreads | {"name": source.name}, record=[], checks=[])
-        variants(Points(own, source, None, None, None), list(spreads))  # refuses those that a group sets itself
-        result = run(own, circuit=source, subjects=subjects, seed=seed, **engine)
+        drawn_design = load_design(design).replace(circuit=spreads | {"name": source.name}, record=[], checks=[])
+        points = Points(drawn_design, source, None, None, None)
+        variants(points, list(spreads))  # refuses those that a group sets itself
+        result = run(drawn_design, circuit=source, subjects=subjects, seed=seed, **engine)
         fits = {other.name: fit(result.trials, other, held_out=False, **engine).table for other in chosen}
         best = pd.DataFrame({name: table["bic"] for name, table in fits.items()}).idxmin(axis=1)
         models[source.name] = {name: (best == name).mean() for name in fits}
@@ -65,8 +67,8 @@ def recover(
             values.append(pd.DataFrame({"circuit": source.name, "parameter": name} | columns | {"unidentified": loose}))
     each = pd.concat(values, ignore_index=True)
     rows = [
-        (*names, own["true"].corr(own["fitted"]), own["unidentified"].mean())
-        for names, own in each.groupby(["circuit", "parameter"], sort=False)
+        (*names, pairs["true"].corr(pairs["fitted"]), pairs["unidentified"].mean())
+        for names, pairs in each.groupby(["circuit", "parameter"], sort=False)
     ]
     parameters = pd.DataFrame(rows, columns=["circuit", "parameter", "correlation", "unidentified"])
     return Recovery(
@@ -110,7 +112,7 @@ def fit_curves(
                     f"line {line}: the design has no group {row['group']!r} with a phase {row['phase']!r}."
                 )
             if row["block"] not in range(
-                1, 1 - -points.design.groups[row["group"]].phases[row["phase"]].length // block
+                1, 1 + math.ceil(points.design.groups[row["group"]].phases[row["phase"]].length / block)
             ):
                 raise InputError(f"line {line}: that phase has no block {row['block']:g} of {block} trials.")
             if measure == "correct" and not 0 <= row[measure] <= 1:
@@ -121,14 +123,15 @@ def fit_curves(
         """Each candidate's curves, which are infinite if it diverges."""
         experiment = Experiment([Design(**variant(values)) for values in candidates], chosen)
         return [
-            pd.Series(np.inf, given.index) if study.divergence() else at_given_points(result)
-            for study, result in zip(experiment.studies, experiment.attempt(Engine(**engine)), strict=True)
+            pd.Series(np.inf, given.index) if logbook.divergence() else at_given_points(result)
+            for logbook, result in zip(experiment.logbooks, experiment.attempt(Engine(**engine)), strict=True)
         ]
 
     def at_given_points(result: Result) -> pd.Series:
         means = (pd.DataFrame(block_means(result.values(measure, *cell), block)).mean() for cell, _ in cells)
         return pd.concat(
-            own[rows["block"] - 1].set_axis(rows.index) for own, (_, rows) in zip(means, cells, strict=True)
+            block_curve[rows["block"] - 1].set_axis(rows.index)
+            for block_curve, (_, rows) in zip(means, cells, strict=True)
         )
 
     def cost(candidates: pd.DataFrame) -> Any:

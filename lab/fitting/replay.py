@@ -16,15 +16,16 @@ from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design, Lesion, Phase, Trial
 from expectancy.simulation.assembly import Assembly
-from expectancy.simulation.experiment import Study, by_position
+from expectancy.simulation.experiment import by_position
 from expectancy.simulation.settings import Settings
+from expectancy.simulation.study import Study
 
 CANDIDATES = 128  # sets of parameters that are tried at once
 Payoff = tuple[str, str, float, float]  # response ("" for none), kind of outcome, magnitude, probability of omission
 
 
 @dataclass(frozen=True)
-class Met:
+class ObservedTrial:
     """A trial as a subject met it. With `forced`, it is made to repeat its response."""
 
     stimuli: tuple[str, ...]
@@ -39,7 +40,12 @@ class Replay:
     """A course of `trials`, which starts afresh wherever `blocks` changes."""
 
     def __init__(
-        self, trials: list[Met], blocks: NDArray[Any], responses: list[str], circuit: Circuit, fixed: dict[str, float]
+        self,
+        trials: list[ObservedTrial],
+        blocks: NDArray[Any],
+        responses: list[str],
+        circuit: Circuit,
+        fixed: dict[str, float],
     ) -> None:
         self.circuit, distinct = circuit, {trial: k for k, trial in enumerate(dict.fromkeys(trials))}
         paid = {
@@ -105,7 +111,9 @@ class Replay:
         self._logs = logs
 
 
-def _written(trial: Met, outcomes: dict[tuple[str, float, float], str], responses: list[str], name: str) -> Trial:
+def _written(
+    trial: ObservedTrial, outcomes: dict[tuple[str, float, float], str], responses: list[str], name: str
+) -> Trial:
     earned = {response: outcomes[kind, size, lost] if size else "none" for response, kind, size, lost in trial.payoffs}
     paying: dict[str, Any] = (
         {"outcome": earned[""]} if "" in earned else {"rewards": earned, "responses": responses, "forced": trial.forced}

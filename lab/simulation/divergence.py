@@ -143,7 +143,7 @@ def expectable(cohort: Cohort) -> float:
     worths = [abs(delivery.magnitude) * sum(delivery.trace) for delivery in cohort.deliveries]
     worths += [abs(valence) for stage in cohort.stages for valence in stage.drives.values()]
     worths += [link.weight for link in cohort.innate.links if link.goal]
-    pulses = sum(own.strength for own in cohort.group.lesions if own.effect in ("excite", "inhibit", "noise"))
+    pulses = sum(lesion.strength for lesion in cohort.group.lesions if lesion.effect in ("excite", "inhibit", "noise"))
     largest = max(worths) + pulses * max(kind.steps for kind in cohort.types)
     peaks = [[max(trace) for _, trace in kind.intensities if any(trace)] for kind in cohort.types]
     weakest = min((peak for compound in peaks for peak in compound), default=1)

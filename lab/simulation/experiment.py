@@ -17,15 +17,14 @@ from expectancy.core.ports import LOCATED, TRIAL_OVER, Shape
 from expectancy.engine.runner import Engine
 from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.protocols.driver.tables import Batch, Tables
-from expectancy.protocols.planning.plan import plan, shape_of
-from expectancy.protocols.schema.design import CircuitChoice, Design, FilledIn
-from expectancy.protocols.schema.reach import check_reach
+from expectancy.protocols.planning.plan import shape_of
+from expectancy.protocols.schema.design import Design
 from expectancy.simulation.assembly import Assembly
-from expectancy.simulation.layout import Layout
 from expectancy.simulation.logbook import Logbook
-from expectancy.simulation.recording import Recording, recordings
-from expectancy.simulation.senses import check_outputs, check_senses
-from expectancy.simulation.settings import Settings, check_parameters
+from expectancy.simulation.recording import recordings
+from expectancy.simulation.senses import check_outputs
+from expectancy.simulation.settings import Settings
+from expectancy.simulation.study import Study
 
 
 @functools.cache
@@ -35,37 +34,6 @@ def _provenance() -> dict[str, Any]:
         "versions": versions | {name: version(name) for name in ("brian2", "numpy")},
         "platform": platform.platform(),
     }
-
-
-def _with_defaults(design: Design, circuit: Circuit) -> Design:
-    """`design` with all its circuit's parameters spelled out, so that it reruns exactly in any version."""
-    values = dict(circuit.parameters()) | (design.circuit.model_extra or {})
-    defaults = {name: value for name, value in values.items() if name not in design.given_parameters}
-    filled_in = FilledIn(subjects=design.filled_in.subjects, parameters=defaults, user_class=circuit.user_class)
-    return design.model_copy(update={"circuit": CircuitChoice(name=circuit.name, **values), "filled_in": filled_in})
-
-
-class Study:
-    """One design within an experiment."""
-
-    def __init__(self, design: Design, circuit: Circuit, skipped: int = 0) -> None:
-        check_parameters(design, circuit)
-        self.design = _with_defaults(design.resolved(), circuit)
-        self.cohorts = plan(self.design, skipped, unbiased=not circuit.user_class)
-        check_senses(self.design, self.cohorts, circuit)
-        check_reach(self.design)
-        self.layout = Layout(self.design, self.cohorts)
-        self.recordings: list[Recording] = []
-        self.settings: list[Settings] = []
-        self.logbook: Logbook
-        self.skipped = skipped
-        self.runaways: list[tuple[str, int, str]] = []  # the group, subject and message of some that diverged
-
-    def divergence(self, group: str | None = None) -> str:
-        """The message for the first subject that diverged, in a group or in any. Empty if none did."""
-        groups = [group] if group else list(self.design.groups)
-        found = [(groups.index(name), subject, message) for name, subject, message in self.runaways if name in groups]
-        return min(found)[-1] if found else ""
 
 
 class Experiment:
@@ -83,22 +51,21 @@ class Experiment:
         self.assembly = Assembly(circuit, shape)
         for study in self.studies:
             check_outputs(study.cohorts, circuit, self.assembly.network.outputs)
-            study.recordings = recordings(study.design, study.layout, self.assembly)
-        if probes := {recording.probe for study in self.studies for recording in study.recordings}:
+        recorded = [recordings(study, self.assembly) for study in self.studies]
+        if probes := {recording.probe for some in recorded for recording in some}:
             self.assembly = Assembly(circuit, shape, sorted(probes, key=repr))
-        for study in self.studies:
-            study.settings = [Settings(study.design, cohort, self.assembly) for cohort in study.cohorts]
+        self.logbooks = [Logbook(*pair, self.assembly) for pair in zip(self.studies, recorded, strict=True)]
 
     @property
     def subjects(self) -> int:
         """In all designs."""
-        return sum(study.layout.height for study in self.studies)
+        return sum(study.height for study in self.studies)
 
     def tiles(self, size: int) -> Iterator["Seating"]:
         """All subjects, `size` at a time."""
         seating = Seating(self, size)
-        for study in self.studies:
-            for settings in study.settings:
+        for logbook in self.logbooks:
+            for settings in logbook.settings:
                 start, total = 0, len(settings.cohort.numbers)
                 while start < total:
                     if seating.taken == size:
@@ -106,55 +73,53 @@ class Experiment:
                         seating = Seating(self, size)
                     count = min(total - start, size - seating.taken)
                     batch = Batch(settings.cohort, settings.timeline, slice(start, start + count))
-                    seating.rows.append((study, settings, batch, seating.taken))
+                    seating.rows.append((logbook, settings, batch, seating.taken))
                     seating.taken, start = seating.taken + count, start + count
         yield seating
 
     def _weight(self) -> int:
         """What the costliest subject takes, in trials of a rate circuit. Four stored values count as one."""
-        return max(
-            own.cohort.length * self.assembly.effort
-            + (own.shared.size + sum(recording.size for recording in study.recordings) // study.layout.height) // 4
-            for study in self.studies
-            for own in study.settings
-        )
+        weights = []
+        for logbook in self.logbooks:
+            recorded = sum(recording.size for recording in logbook.recordings) // logbook.study.height
+            for settings in logbook.settings:
+                weights.append(settings.cohort.length * self.assembly.effort + (settings.shared.size + recorded) // 4)
+        return max(weights)
 
     def run(self, engine: Engine) -> list[Result]:
         """Simulate, and return a result for each design. Raises if any subject diverges."""
         results = self.attempt(engine)
-        for study in self.studies:
-            if message := study.divergence():
+        for logbook in self.logbooks:
+            if message := logbook.divergence():
                 raise Diverged(f"{message} No result was kept.")
         return results
 
     def attempt(self, engine: Engine) -> list[Result]:
-        """The same, but a group that diverges only has trials missing. Ask each study for its `divergence`."""
-        for study in self.studies:
-            study.logbook = Logbook(study.layout, study.cohorts, self.assembly)
-            for recording in study.recordings:
-                recording.allocate()
+        """The same, but a group that diverges only has trials missing. Ask each logbook for its `divergence`."""
+        for logbook in self.logbooks:
+            logbook.allocate()
         spec, lanes = self.assembly.spec, self.assembly.lanes
         engine.run(spec, lanes, list(self.tiles(engine.tile_size(spec, self.subjects, self._weight(), lanes))))
         circuit = self.assembly.circuit
         about = {"circuit": (circuit.__doc__ or "").strip().partition("\n")[0], "references": list(circuit.references)}
         return [
             Result(
-                study.logbook.dataset(study.settings),
-                {(recording.probe.variable, recording.per): recording.array() for recording in study.recordings},
-                design=study.design.plain(),
+                logbook.dataset(),
+                {(recording.probe.variable, recording.per): recording.array() for recording in logbook.recordings},
+                design=logbook.study.design.plain(),
                 provenance=_provenance() | {"target": engine.target} | about,
             )
-            for study in self.studies
+            for logbook in self.logbooks
         ]
 
 
 @dataclass
 class Seating:
-    """Who sits where in one tile."""
+    """Maps the subjects of one tile to rows of the engine's arrays."""
 
     experiment: Experiment
     size: int
-    rows: list[tuple[Study, Settings, Batch, int]] = field(default_factory=list)  # the int is the first seat
+    rows: list[tuple[Logbook, Settings, Batch, int]] = field(default_factory=list)  # the int is the first seat
     taken: int = 0
 
     @property
@@ -169,10 +134,10 @@ class Seating:
         self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.shape, self.size, len(defaults))
         table = [np.array(defaults, float)]
         switches = np.zeros((self.size, len(assembly.spec.switches)), bool)
-        for study, settings, batch, first in self.rows:
+        for logbook, settings, batch, first in self.rows:
             switches[first : first + len(batch.keys)] = settings.switched_on
             rows = settings.rows(batch.members)
-            for recording in study.recordings:
+            for recording in logbook.recordings:
                 watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
                 for column, ends in zip(assembly.windows[recording.probe], np.transpose(spans), strict=True):
                     rows[watched, :, :, column] = ends[:, None]
@@ -182,24 +147,24 @@ class Seating:
     def take(self, logs: Logs) -> None:
         """Hand each design its part of the tile's output."""
         assembly, tables = self.experiment.assembly, self.__dict__.pop("_tables")
-        for (study, _, batch, first), order, offset in zip(
+        for (logbook, _, batch, first), order, offset in zip(
             self.rows, tables.schedules, tables.first_delivery, strict=True
         ):
-            own = {event: log.of(first, len(order)) for event, log in logs.items()}
-            trials = by_position(own[TRIAL_OVER], batch.cohort.length)
-            if diverged := assembly.runaways.find(own, trials, batch.cohort):
-                subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + study.skipped
+            batch_logs = {event: log.of(first, len(order)) for event, log in logs.items()}
+            trials = by_position(batch_logs[TRIAL_OVER], batch.cohort.length)
+            if diverged := assembly.runaways.find(batch_logs, trials, batch.cohort):
+                subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + logbook.study.skipped
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
-                study.runaways.append((batch.cohort.name, subject, message))
+                logbook.runaways.append((batch.cohort.name, subject, message))
                 continue
             trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
-            study.logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)
+            logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)
             if batch.cohort.mazes:
-                visits = own[LOCATED]
+                visits = batch_logs[LOCATED]
                 paths = np.split(visits.rows["location"], np.cumsum(visits.counts)[:-1])
-                study.logbook.take_paths(batch.cohort, batch.members, paths)
-            for recording in study.recordings:
-                recording.take(own[assembly.samples[recording.probe]], batch.cohort, batch.members)
+                logbook.take_paths(batch.cohort, batch.members, paths)
+            for recording in logbook.recordings:
+                recording.take(batch_logs[assembly.samples[recording.probe]], batch.cohort, batch.members)
 
 
 def by_position(log: Log, length: int) -> Columns:

@@ -13,8 +13,9 @@ from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.trials import TrialType
 from expectancy.simulation.assembly import Assembly
-from expectancy.simulation.layout import Layout
+from expectancy.simulation.recording import Recording
 from expectancy.simulation.settings import Settings
+from expectancy.simulation.study import Study
 
 IMPOSSIBLE = -2  # in place of `correct`: the response was not on offer
 MAZE_ARRAYS = {"steps": ("taken", np.int32), "wrong_turns": ("wrong_turns", np.int32), "reached": ("reached", np.int8)}
@@ -72,8 +73,24 @@ def _correctness(cohort: Cohort, responses: int) -> NDArray[np.int8]:
 class Logbook:
     """A design's trials, as (subject, trial) arrays. Trials that were not run hold -1 or NaN."""
 
-    def __init__(self, layout: Layout, cohorts: list[Cohort], assembly: Assembly) -> None:
-        self.layout, self.circuit = layout, assembly.circuit
+    def __init__(self, study: Study, recordings: list[Recording], assembly: Assembly) -> None:
+        """It takes no room until `allocate` is called."""
+        self.study, self.recordings, self.circuit, self._assembly = study, recordings, assembly.circuit, assembly
+        self.settings = [Settings(study.design, cohort, assembly) for cohort in study.cohorts]
+        self.runaways: list[tuple[str, int, str]] = []  # the group, subject and message of some that diverged
+
+    def divergence(self, group: str | None = None) -> str:
+        """The message for the first subject that diverged, in a group or in any. Empty if none did."""
+        groups = [group] if group else list(self.study.design.groups)
+        found = [(groups.index(name), subject, message) for name, subject, message in self.runaways if name in groups]
+        return min(found)[-1] if found else ""
+
+    def allocate(self) -> None:
+        """Make room for all trials and recordings."""
+        study, cohorts, assembly = self.study, self.study.cohorts, self._assembly
+        for recording in self.recordings:
+            recording.allocate()
+        self._gives_cr = "cr" in assembly.network.outputs
         types: dict[TypeEntry, int] = {}
         deliveries: dict[tuple[str, float, int], int] = {}
         self._type_codes, self._delivery_codes = {}, {}
@@ -85,12 +102,12 @@ class Logbook:
         self.types, self.deliveries = list(types), list(deliveries)
         sizes = {
             "trial_type": len(types),
-            "response": len(layout.labels["response"]),
+            "response": len(study.labels["response"]),
             "correct": 2,
             "delivery": len(deliveries),
             "route": len(self.circuit.routes),
         }
-        shape = layout.height, layout.width
+        shape = study.height, study.width
         self.arrays = {name: np.full(shape, -1, np.min_scalar_type(-size - 1)) for name, size in sizes.items()}
         for name in ("cr", "value") if assembly.gives_value else ("cr",):
             self.arrays[name] = np.full(shape, np.nan, np.float32)
@@ -107,12 +124,13 @@ class Logbook:
         physical = renamed(cohort.responses, cohort.swap.responses)
         columns = {
             "trial_type": recode("trial_type", self._type_codes[cohort], order),
-            "response": recode("response", self.layout.codes("response", physical), log["response"]),
+            "response": recode("response", self.study.codes("response", physical), log["response"]),
             "correct": _correctness(cohort, responses).take(order * (responses + 1) + (log["response"] + 1)),
             "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
             "route": log["control"],
-            "cr": log["conditioned"],
         }
+        if self._gives_cr:
+            columns["cr"] = log["conditioned"]
         if "value" in self.arrays:
             columns["value"] = log["valued"]
         if cohort.mazes:
@@ -125,45 +143,45 @@ class Logbook:
             raise EngineError(
                 f"{self.circuit.name} made no response, or one that was not on offer. No result was kept."
             )
-        rows = self.layout.rows(cohort, members)
+        rows = self.study.rows(cohort, members)
         for stage in cohort.stages:
             if skipped[:, stage.start : stage.start + 1 if stage.phase.criterion else stage.stop].any():
                 raise EngineError("the simulation left out trials. No result was kept.")
-            first = self.layout.first_column[stage.name]
+            first = self.study.first_column[stage.name]
             for name, values in columns.items():
                 self.arrays[name][rows, first : first + stage.phase.length] = values[:, stage.start : stage.stop]
 
     def take_paths(self, cohort: Cohort, members: slice, paths: list[NDArray[np.int32]]) -> None:
         """File where some subjects stood at each step of their maze trials."""
-        codes = self.layout.codes("sign", cohort.labels["sign"])
-        codes = codes.astype(np.min_scalar_type(-len(self.layout.labels["sign"]) - 1))
-        for row, path in zip(self.layout.rows(cohort, members).tolist(), paths, strict=True):
+        codes = self.study.codes("sign", cohort.labels["sign"])
+        codes = codes.astype(np.min_scalar_type(-len(self.study.labels["sign"]) - 1))
+        for row, path in zip(self.study.rows(cohort, members).tolist(), paths, strict=True):
             if len(path) != (self.arrays["steps"][row] + 1).sum():
                 raise EngineError("the simulation left out steps. No result was kept.")
             self.paths[row] = codes[path]
 
-    def dataset(self, settings: list[Settings]) -> xr.Dataset:
+    def dataset(self) -> xr.Dataset:
         """The finished log, with the tables that explain its codes."""
-        layout = self.layout
-        about = {name: np.zeros(layout.height, np.int32) for name in ("group", "number", "variant")}
+        study = self.study
+        about = {name: np.zeros(study.height, np.int32) for name in ("group", "number", "variant")}
         drawn: dict[tuple[str, str], NDArray[np.float64]] = {}
-        roles = np.zeros((layout.height, len(layout.labels["response"])), self.arrays["response"].dtype)
-        for own in settings:
-            cohort, rows = own.cohort, layout.rows(own.cohort)
-            roles[rows] = response_roles(layout.labels["response"], cohort.swap.responses)
-            about["group"][rows] = list(layout.design.groups).index(cohort.name)
+        roles = np.zeros((study.height, len(study.labels["response"])), self.arrays["response"].dtype)
+        for cohort_settings in self.settings:
+            cohort, rows = cohort_settings.cohort, study.rows(cohort_settings.cohort)
+            roles[rows] = response_roles(study.labels["response"], cohort.swap.responses)
+            about["group"][rows] = list(study.design.groups).index(cohort.name)
             about["number"][rows], about["variant"][rows] = cohort.numbers, cohort.variant
-            for key, values in own.drawn.items():
-                drawn.setdefault(key, np.full(layout.height, np.nan))[rows] = values
+            for key, values in cohort_settings.drawn.items():
+                drawn.setdefault(key, np.full(study.height, np.nan))[rows] = values
 
         def table(dim: str, names: Sequence[str], entries: list[Any]) -> dict[str, Any]:
             return {f"{dim}_{name}": (dim, [entry[k] for entry in entries]) for k, name in enumerate(names) if entries}
 
-        phase, number = layout.trial_labels()
+        phase, number = study.trial_labels()
         names = {
-            "group": list(layout.design.groups),
-            "phase": list(layout.phases),
-            "response": list(layout.labels["response"]),
+            "group": list(study.design.groups),
+            "phase": list(study.phases),
+            "response": list(study.labels["response"]),
             "route": list(self.circuit.routes),
         }
         variables: dict[str, Any] = {name: (("subject", "trial"), values) for name, values in self.arrays.items()}
@@ -176,7 +194,7 @@ class Logbook:
         variables |= table("draw", ["parameter", "phase"], list(drawn))
         if self.paths:
             variables["path"] = "visit", np.concatenate([self.paths[row] for row in sorted(self.paths)])
-            variables["sign_name"] = "signs", np.array(layout.labels["sign"], "U")
+            variables["sign_name"] = "signs", np.array(study.labels["sign"], "U")
         if drawn:
             variables["drawn"] = ("draw", "subject"), list(drawn.values())
         return xr.Dataset(variables)

@@ -87,10 +87,10 @@ def _by_role(array: xr.DataArray, old: Result, variants: list[Variant]) -> xr.Da
             continue
         players = {"stimulus": swap.stimuli, "response": _responses(plan, swap), "kind": plan.kinds(swap)}
         players["sign"] = players["kind"] | swap.stimuli
-        own = array.sel(group=plan.name)[subjects]
-        axes = [str(dim) for dim in own.dims if dim in players or dim in WIRING]
-        labels = {dim: [_physical(dim, role, players) for role in own[dim].values.tolist()] for dim in axes}
-        values = own.reindex(labels).values
+        of_group = array.sel(group=plan.name)[subjects]
+        axes = [str(dim) for dim in of_group.dims if dim in players or dim in WIRING]
+        labels = {dim: [_physical(dim, role, players) for role in of_group[dim].values.tolist()] for dim in axes}
+        values = of_group.reindex(labels).values
         if "names" in array.attrs:  # its values are the codes of responses
             roles = np.array([*response_roles(json.loads(array.attrs["names"]), players["response"]), -1])
             values = np.where(np.isnan(values), np.nan, roles[np.nan_to_num(values).astype(int)])

@@ -17,7 +17,7 @@ from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.timeline import Epoch
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.simulation.assembly import MOMENTS, Assembly, Probe
-from expectancy.simulation.layout import Layout
+from expectancy.simulation.study import Study
 
 SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 
@@ -25,21 +25,21 @@ SAMPLES_AT_A_TIME = 2**17  # bounds the memory that filing them takes
 class Recording:
     """One variable of one `Record`: an array of (group, subject, trial, [step], the variable's own axes)."""
 
-    def __init__(self, place: str, record: Record, name: str, layout: Layout, assembly: Assembly) -> None:
+    def __init__(self, place: str, record: Record, name: str, study: Study, assembly: Assembly) -> None:
         network, ticks = assembly.network, assembly.spec.ticks
         if not (variable := network.variable(name)):
             raise unknown(f"{place}.variables", f"variable of {assembly.circuit.name}", name, network.variables)
-        self.variable, self.per, self.layout = variable, record.per, layout
+        self.variable, self.per, self.study = variable, record.per, study
         self.elements, self.ms_per_step = network.layouts[variable.part], 1000 * assembly.circuit.step
         self.ms_per_tick = self.ms_per_step / ticks
         at = str(record.step or MOMENTS[variable.moment]) if record.per == "trial" else "step"
         between = _ticks_between_samples(f"{place}.per", record.per, assembly.circuit)
         self.probe = Probe(name, at, between, whole_trial=bool(variable.spikes) and record.per == "trial")
-        groups = layout.design.groups
+        groups = study.design.groups
         self.groups = _chosen(f"{place}.groups", "group", record.groups, list(groups))
-        theirs = [phase for phase in layout.phases if any(phase in groups[group].phases for group in self.groups)]
+        theirs = [phase for phase in study.phases if any(phase in groups[group].phases for group in self.groups)]
         self.phases = _chosen(f"{place}.phases", "phase", record.phases, theirs)
-        cohorts = [cohort for cohort in layout.cohorts if cohort.name in self.groups]
+        cohorts = [cohort for cohort in study.cohorts if cohort.name in self.groups]
         kinds = [c.types[k] for c in cohorts for stage in c.stages if stage.name in self.phases for k in stage.types]
         steps = max(kind.maze.limit + 1 if kind.maze else kind.steps for kind in kinds)
         if (record.step or 0) > steps:
@@ -49,7 +49,7 @@ class Recording:
         if self.subjects[-1] > largest:
             raise InputError(f"{place}.subjects: there is no subject {self.subjects[-1]}; the last is {largest}.")
         self.trials = slice(record.first_trial - 1, record.last_trial)
-        self.columns = np.concatenate([layout.columns(phase)[self.trials] for phase in self.phases])
+        self.columns = np.concatenate([study.columns(phase)[self.trials] for phase in self.phases])
         if not len(self.columns):
             raise InputError(f"{place}.first_trial: no phase has a trial {record.first_trial}.")
         self.coords: dict[str, Sequence[Any]] = {
@@ -59,14 +59,16 @@ class Recording:
         }
         if record.per != "trial":
             self.coords[record.per] = range(1, steps + 1) if record.per == "step" else range(steps * ticks // between)
-        self.codes: dict[Cohort, list[NDArray[np.int64]]] = {cohort: [] for cohort in layout.cohorts}
+        self.codes: dict[Cohort, list[NDArray[np.int64]]] = {cohort: [] for cohort in study.cohorts}
         for number, dim in enumerate(dims := self.elements.dims):
-            own = {cohort: cohort.axis_labels(dim, network.axes[dim]) for cohort in layout.cohorts}
-            labels = dict.fromkeys(label for labels in own.values() for label in labels if label is not None)
+            labels_of = {cohort: cohort.axis_labels(dim, network.axes[dim]) for cohort in study.cohorts}
+            labels = dict.fromkeys(label for labels in labels_of.values() for label in labels if label is not None)
             side = "" if dims.count(dim) == 1 else "_post" if dim in dims[:number] else "_pre"
             self.coords[dim + side], index = list(labels), {label: code for code, label in enumerate(labels)}
             for cohort, codes in self.codes.items():  # where each element goes on the axis; -1 if it is unused
-                codes.append(np.array([index.get(label, -1) for label in own[cohort]])[self.elements.points[number]])
+                codes.append(
+                    np.array([index.get(label, -1) for label in labels_of[cohort]])[self.elements.points[number]]
+                )
         self.values: NDArray[np.float64]
 
     @property
@@ -98,28 +100,28 @@ class Recording:
             self._file(log.rows[some], rows[some], cohort)
 
     def _file(self, samples: NDArray[np.void], rows: NDArray[np.int32], cohort: Cohort) -> None:
-        index = [rows, np.searchsorted(self.columns, self.layout.column_at(cohort))[samples["at_position"]]]
+        index = [rows, np.searchsorted(self.columns, self.study.column_at(cohort))[samples["at_position"]]]
         if self.per != "trial":
             index.append(samples["at_step"])
         units = samples["unit"] if "unit" in (samples.dtype.names or ()) else np.zeros(len(rows), int)
         index += [codes[units] for codes in self.codes[cohort]]
         real, readings = np.min(index, axis=0) >= 0, samples["reading"]
         if axis := self.variable.names_axis:
-            readings = self.layout.codes(axis, cohort.labels[axis])[readings.astype(int)]
+            readings = self.study.codes(axis, cohort.labels[axis])[readings.astype(int)]
         self.values[self.groups.index(cohort.name)][tuple(points[real] for points in index)] = readings[real]
 
     def array(self) -> xr.DataArray:
         """The finished recording."""
-        phase, number = (values[self.columns] for values in self.layout.trial_labels())
+        phase, number = (values[self.columns] for values in self.study.trial_labels())
         coords = {dim: list(labels) for dim, labels in self.coords.items()}
-        extra = {"phase": ("trial", np.array(list(self.layout.phases))[phase]), "trial_in_phase": ("trial", number)}
+        extra = {"phase": ("trial", np.array(list(self.study.phases))[phase]), "trial_in_phase": ("trial", number)}
         attrs: dict[str, Any] = {"meaning": self.variable.meaning}
         if self.per == "ms":
             attrs["ms_per_step"] = round(self.ms_per_step)
         if self.per == "tick":
             attrs["ms_per_tick"] = self.ms_per_tick
         if axis := self.variable.names_axis:
-            attrs["names"] = json.dumps(self.layout.labels[axis])
+            attrs["names"] = json.dumps(self.study.labels[axis])
         return xr.DataArray(self.values, coords | extra, dims=list(coords), name=self.probe.variable, attrs=attrs)
 
 
@@ -147,12 +149,12 @@ def records_for(design: Design, measures: Sequence[str]) -> list[Record]:
     return [record for record in design.record if names & set(record.variables)]
 
 
-def recordings(design: Design, layout: Layout, assembly: Assembly) -> list[Recording]:
+def recordings(study: Study, assembly: Assembly) -> list[Recording]:
     """All that a design asks to have recorded."""
     found: dict[tuple[str, str], Recording] = {}
-    for number, record in enumerate(design.record, 1):
+    for number, record in enumerate(study.design.record, 1):
         for name in record.variables:
-            recording = Recording(f"record[{number}]", record, name, layout, assembly)
+            recording = Recording(f"record[{number}]", record, name, study, assembly)
             if found.setdefault((name, record.per), recording) is not recording:
                 raise InputError(f"record[{number}]: {name!r} is already recorded per {record.per}. Ask for it once.")
     check_limit(

@@ -26,10 +26,10 @@ def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> Non
                 raise OutOfScope(f"{place}.devalue: {circuit.name} cannot sense devaluation.")
             if not senses.devaluation and stage.capacity:
                 raise OutOfScope(f"{place}.satiation: {circuit.name} cannot sense satiation.")
-            if not senses.signs and (stage.phase.maze or stage.drives or cohort.innate != Innate()):
-                raise OutOfScope(
-                    f"{place}: {circuit.name} cannot sense mazes, drives or anything innate; five-factor can."
-                )
+            if stage.phase.maze and not (senses.places or senses.signs):
+                raise OutOfScope(f"{place}: {circuit.name} cannot sense mazes; five-factor can.")
+            if not senses.signs and (stage.drives or cohort.innate != Innate()):
+                raise OutOfScope(f"{place}: {circuit.name} cannot sense drives or anything innate; five-factor can.")
             if not senses.responses and any(cohort.types[k].offered for k in stage.types):
                 raise OutOfScope(f"{place}: {circuit.name} makes no responses.")
             levels = {level for k in stage.types for _, trace in cohort.types[k].intensities for level in trace}

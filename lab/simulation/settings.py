@@ -138,11 +138,13 @@ class Settings:
         """Which of a site's units a lesion hits: those with its `unit` on one axis, wherever they lie on the others."""
         axes = self.assembly.network.axes
         named = (self.cohort.axis_labels(dim, axes[dim]) for dim in dims)
-        labels = [["" if label is None else str(label) for label in own] for own in named]
-        along = [k for k, own in enumerate(labels) if lesion.unit in own]
+        labels = [["" if label is None else str(label) for label in axis_labels] for axis_labels in named]
+        along = [k for k, axis_labels in enumerate(labels) if lesion.unit in axis_labels]
         if not along:
-            raise unknown(place, f"unit of {lesion.site}", lesion.unit, [k for own in labels for k in own if k])
+            raise unknown(
+                place, f"unit of {lesion.site}", lesion.unit, [k for axis_labels in labels for k in axis_labels if k]
+            )
         if len(along) > 1:
             raise InputError(f"{place}: {lesion.unit!r} could be a {dims[along[0]]} or a {dims[along[1]]}. Rename one.")
-        points = np.indices([len(own) for own in labels])[along[0]].ravel()
+        points = np.indices([len(axis_labels) for axis_labels in labels])[along[0]].ravel()
         return np.array(labels[along[0]])[points] == lesion.unit

@@ -16,11 +16,12 @@ from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.protocols.schema.files import Source, bundled, load_design, naming
 from expectancy.simulation.descriptions import description_of
-from expectancy.simulation.experiment import Experiment, Study
+from expectancy.simulation.experiment import Experiment
 from expectancy.simulation.finding import find_circuit
 from expectancy.simulation.recording import records_for
 from expectancy.simulation.run import override
 from expectancy.simulation.senses import check_outputs
+from expectancy.simulation.study import Study
 
 
 def phenomena(
@@ -70,9 +71,9 @@ def phenomena(
             )
     destination, diverged = Destination(out, overwrite, FILES), []
     for key, experiment in experiments.items():
-        for name, study, result in zip(batches[key], experiment.studies, experiment.attempt(engine), strict=True):
-            cells[name, key[0].name] = study.divergence() or result
-            diverged += [(name, key[0].name)] if study.divergence() else []
+        for name, logbook, result in zip(batches[key], experiment.logbooks, experiment.attempt(engine), strict=True):
+            cells[name, key[0].name] = logbook.divergence() or result
+            diverged += [(name, key[0].name)] if logbook.divergence() else []
     about = {
         name: {"title": d.title or name, "description": d.description or "", "source": d.source or ""}
         for name, d in library.items()

@@ -18,8 +18,9 @@ from expectancy.engine.runner import Engine
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design
 from expectancy.simulation.descriptions import description_of, portable
-from expectancy.simulation.experiment import Experiment, Study
+from expectancy.simulation.experiment import Experiment
 from expectancy.simulation.finding import find_circuit
+from expectancy.simulation.study import Study
 from expectancy.studies.jobs import Arrays, Job
 
 TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
@@ -48,10 +49,10 @@ def _measures(study: Study, circuit: Circuit, outputs: list[str]) -> tuple[list[
     offers = [kind.offered for kind in kinds if not kind.has_accuracy and not kind.forced]
     usual = ["correct"] if any(kind.has_accuracy for kind in kinds) else []
     usual += dict.fromkeys(f"response:{name}" for offered in offers for name in offered)
-    usual += ["cr"] if not all(kind.maze for kind in kinds) else []
+    usual += ["cr"] if "cr" in outputs and not all(kind.maze for kind in kinds) else []
     usual += ["steps", "wrong_turns", "reached"] if any(kind.maze for kind in kinds) else []
     others = ["value"] if "value" in outputs else []
-    others += ["reward", *(f"response:{name}" for name in study.layout.labels["response"])]
+    others += ["reward", *(f"response:{name}" for name in study.labels["response"])]
     others += [f"route:{name}" for name in circuit.routes]
     others += [f"visit:{mark}" for cohort in study.cohorts for mark in cohort.marks]
     return usual, others
@@ -66,7 +67,7 @@ class Points:
         study = Study(design.replace(record=[], checks=[]), circuit)
         self.circuit, self.design = circuit, study.design
         self.plain: Plain = study.design.plain()
-        self.cells = [(group, phase) for group, own in self.design.groups.items() for phase in own.phases]
+        self.cells = [(group, phase) for group, declared in self.design.groups.items() for phase in declared.phases]
         self.cohorts = study.cohorts
         self.network = description_of(circuit, shape_of(study.cohorts, circuit.senses))
         usual, others = _measures(study, circuit, self.network.outputs)
@@ -89,10 +90,9 @@ class Points:
         `extremes` are the variants that need the largest network. They are checked before any point runs.
         """
         assembly = Experiment([Design(**plain) for plain in extremes], self.circuit).assembly
-        budget = TRIALS_AT_A_TIME // self.circuit.ticks
+        budget = TRIALS_AT_A_TIME // assembly.effort
         lengths = {
-            name: sum(p.length * (100 if p.maze else 1) for p in g.phases.values())
-            for name, g in self.design.groups.items()
+            name: sum(phase.length for phase in group.phases.values()) for name, group in self.design.groups.items()
         }
         together = max(1, min(256, budget // sum(self.sizes[name] * length for name, length in lengths.items())))
         # A point too large for one piece is cut by subject, at a multiple of its counterbalancing variants.
@@ -130,12 +130,12 @@ def _score(
     If any group diverged, `divergence` holds a message for each design and cell.
     """
     left = {name: min(stride, max(0, group["subjects"] - offset)) for name, group in designs[0]["groups"].items()}
-    some = [
-        Design(
-            **plain | {"groups": {name: own | {"subjects": left[name] or 1} for name, own in plain["groups"].items()}}
-        )
-        for plain in designs
-    ]
+
+    def with_those_left(plain: Plain) -> Design:
+        groups = {name: group | {"subjects": left[name] or 1} for name, group in plain["groups"].items()}
+        return Design(**plain | {"groups": groups})
+
+    some = [with_those_left(plain) for plain in designs]
     experiment = Experiment(some, find_circuit(circuit), at_least=shape, skipped=offset)
     results = experiment.attempt(Engine(target, jobs=1, progress=False))
 
@@ -147,5 +147,5 @@ def _score(
 
     cells = results[0].cells(None, None)
     arrays = {str(k): np.array([scores(result, *cell) for result in results]) for k, cell in enumerate(cells)}
-    messages = [[study.divergence(group) if left[group] else "" for group, _ in cells] for study in experiment.studies]
+    messages = [[log.divergence(group) if left[group] else "" for group, _ in cells] for log in experiment.logbooks]
     return arrays | ({"divergence": np.array(messages)} if any(map(any, messages)) else {})

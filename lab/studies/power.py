@@ -64,7 +64,7 @@ def power(
 
     generator, effect, rows = np.random.default_rng(loaded.seed), a.mean() - b.mean(), []
     for size in sizes:
-        x, y = (generator.choice(own, (STUDIES, size)) for own in (a, b))
+        x, y = (generator.choice(arm, (STUDIES, size)) for arm in (a, b))
         vx, vy = x.var(axis=1, ddof=1) / size, y.var(axis=1, ddof=1) / size
         with np.errstate(invalid="ignore"):
             df = np.nan_to_num((vx + vy) ** 2 / (vx**2 + vy**2) * (size - 1), nan=1)
@@ -89,8 +89,8 @@ def _varied(design: Design, circuit: Circuit, variation: float | Mapping[str, An
             key: dict(phase) | {"parameters": _spreads(phase.parameters, circuit, share)}
             for key, phase in group.phases.items()
         }
-        own = {"stream": name, "phases": phases, "parameters": _spreads(group.parameters, circuit, share)}
-        groups[name] = dict(group) | own
+        arm_group = {"stream": name, "phases": phases, "parameters": _spreads(group.parameters, circuit, share)}
+        groups[name] = dict(group) | arm_group
     return design.replace(groups=groups, circuit=shared | {"name": circuit.name})
 
 

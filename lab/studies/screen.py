@@ -96,7 +96,7 @@ def _effects(points: Points, cases: Sequence[Case], results: Iterator[list[Score
 
     comparisons = sum(begun(cell, onset) for _, _, onset in cases[1:] for cell, _ in judged)
     for (cut, strength, onset), scores in zip(cases[1:], results, strict=True):
-        for cell, column in (own for own in judged if begun(own[0], onset)):
+        for cell, column in (case for case in judged if begun(case[0], onset)):
             labels = dict(zip(("site", "second_site"), (*cut, ""), strict=False)) | {
                 "strength": strength,
                 "onset": onset,

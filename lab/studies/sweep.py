@@ -63,8 +63,8 @@ def sweep(
     with Job(engine, scheduler, out, overwrite, Sweep.FILES) as job:
         identity = [list(axes), values.tolist()]
         for scores in points.run(job, len(values), lambda k: variant(values[k]), extremes, identity):
-            rows.append(np.array([_summary(own.values, points.scoring.measures) for own in scores]))
-            divergences += [own.divergence for own in scores]
+            rows.append(np.array([_summary(cell_scores.values, points.scoring.measures) for cell_scores in scores]))
+            divergences += [cell_scores.divergence for cell_scores in scores]
     columns = [f"{measure}{end}" for measure in points.scoring.measures for end in ("", "_low", "_high")]
     cells = pd.DataFrame(points.cells * len(values), columns=["group", "phase"])
     table = pd.DataFrame(np.repeat(values, len(points.cells), axis=0), columns=list(axes)).join(cells)
@@ -78,7 +78,7 @@ def sweep(
 
 def _summary(scores: NDArray[np.float64], measures: Sequence[str]) -> list[float]:
     each = [mean_interval(scores[:, [k]], is_proportion(measure)) for k, measure in enumerate(measures)]
-    return [own[end][0] for own in each for end in ("mean", "low", "high")]
+    return [interval[end][0] for interval in each for end in ("mean", "low", "high")]
 
 
 def _axes(vary: Mapping[str, Values] | Sequence[str]) -> dict[str, NDArray[np.float64]]:

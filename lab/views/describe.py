@@ -96,7 +96,9 @@ def _timing(kind: TrialType) -> str:
     spans = []
     for name, trace in kind.intensities:
         on = [step for step, level in enumerate(trace, 1) if level]
-        spans.append(f"{name} {on[0]}-{on[-1]}" + f" at {max(trace):g}" * (max(trace) != 1) if on else f"{name} off")
+        spans.append(
+            f"{name} {on[0]}-{on[-1]}" + (f" at {max(trace):g}" if max(trace) != 1 else "") if on else f"{name} off"
+        )
     return f"{', '.join(spans)}; response {kind.response_step}; outcome {kind.outcome_step}; of {kind.steps}"
 
 
@@ -140,8 +142,8 @@ def _design(source: Source, chosen: AnyCircuit) -> str:
             }
             shown |= MAZE_KEYS
             notes |= (
-                {f"phase {stage.name}": own}
-                if (own := stage.phase.model_dump(include=shown, exclude_defaults=True))
+                {f"phase {stage.name}": given}
+                if (given := stage.phase.model_dump(include=shown, exclude_defaults=True))
                 else {}
             )
         for number, lesion in enumerate(cohort.group.lesions, 1):

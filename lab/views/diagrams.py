@@ -54,9 +54,9 @@ def diagram(
         if trial is not None or step is not None:
             if subject not in range(1, (size := design.groups[group].subjects or 0) + 1):
                 raise InputError(f"diagram: there is no subject {subject}; {group} has {size}.")
-            moment = Moment.of(design, group, phase, trial, step, subject)
-            result = run(design.replace(record=moment.record(wires)), subjects=subject, circuit=chosen)
-            moment.mark(marks, result)
+            snapshot = Snapshot.of(design, group, phase, trial, step, subject)
+            result = run(design.replace(record=snapshot.record(wires)), subjects=subject, circuit=chosen)
+            snapshot.mark(marks, result)
     if screen is not None:
         _mark_effects(marks, screen, group, phase)
     return draw(wires, marks)
@@ -68,7 +68,7 @@ def lesion_marks(design: Design, circuit: Circuit, group: str) -> Marks:
     for lesion in lesions:
         label = f"({lesion['effect']} {lesion['strength']:g})"
         labels[lesion["site"]] = f"{labels.get(lesion['site'], '')} {label}".strip()
-    notes = [f"Lesions: {'; '.join(map(synopsis.lesion, lesions))}."] * bool(lesions)
+    notes = [f"Lesions: {'; '.join(map(synopsis.lesion, lesions))}."] if lesions else []
     return Marks(f"{circuit.name}: {group}", labels, notes=notes)
 
 
@@ -85,7 +85,7 @@ def _mark_effects(marks: Marks, screen: Screen, group: str | None, phase: str | 
 
 
 @dataclass(frozen=True)
-class Moment:
+class Snapshot:
     """One step of one subject. A step of None is that of the choice."""
 
     group: str
@@ -97,7 +97,7 @@ class Moment:
     @classmethod
     def of(
         cls, design: Design, group: str, phase: str | None, trial: int | None, step: int | None, subject: int
-    ) -> "Moment":
+    ) -> "Snapshot":
         """By default, the last trial of the group's last phase."""
         phases = design.resolved().groups[group].phases
         if (phase := list(phases)[-1] if phase is None else phase) not in phases:
@@ -130,4 +130,4 @@ class Moment:
         axes = {dim: array[dim].values for array in arrays.values() for dim in array.dims[1:]}
         orders = [f"{dim}: {', '.join(map(str, units))}" for dim, units in axes.items() if 1 < len(units) <= 6]
         marks.notes.append("Values are at the step's end: green above 0, and purple below.")
-        marks.notes += [f"Units are in the order {'; '.join(orders)}."] * bool(orders)
+        marks.notes += [f"Units are in the order {'; '.join(orders)}."] if orders else []

@@ -21,7 +21,7 @@ from expectancy.protocols.schema.design import Design, Lesion
 from expectancy.protocols.schema.files import Source
 from expectancy.simulation.finding import AnyCircuit
 from expectancy.simulation.run import prepare, read, run
-from expectancy.views.diagrams import Moment, lesion_marks
+from expectancy.views.diagrams import Snapshot, lesion_marks
 from expectancy.views.wiring import wiring
 
 SHAM, LESIONED = "sham", "lesioned"
@@ -123,16 +123,18 @@ class Explorer(widgets.HBox):
 
     def _run(self) -> None:
         group = self._base.groups[self.group.value]
-        moved = {name: own.value for name, own in self.parameters.items() if own.value != self._start[name]}
+        moved = {name: slider.value for name, slider in self.parameters.items() if slider.value != self._start[name]}
         # A slider that has moved rules, also where the group or a phase has a value of its own.
-        phases = {name: dict(own) | {"parameters": own.parameters | moved} for name, own in group.phases.items()}
+        phases = {name: dict(phase) | {"parameters": phase.parameters | moved} for name, phase in group.phases.items()}
         sham = dict(group) | {"phases": phases, "colour": None}
         cuts = [
-            Lesion(site, strength=own.value, from_=self.onset.value) for site, own in self.lesions.items() if own.value
+            Lesion(site, strength=slider.value, from_=self.onset.value)
+            for site, slider in self.lesions.items()
+            if slider.value
         ]
         self.design = self._base.only(self.group.value).replace(groups={SHAM: sham}).with_lesions({LESIONED: cuts})
-        moment = self._moment()
-        recorded = self.design.replace(record=moment.record(self._wiring))
+        snapshot = self._moment()
+        recorded = self.design.replace(record=snapshot.record(self._wiring))
         self.result = run(recorded, circuit=self._circuit, progress=False)
         if (measures := self.result.main_measures()) != list(self.measure.options):
             _offer(self.measure, measures)
@@ -154,8 +156,8 @@ class Explorer(widgets.HBox):
             marks.title += "\nSubject 1 met the criterion before this trial"
         self.diagram.value = as_svg(diagram.draw(self._wiring, marks))
 
-    def _moment(self) -> Moment:
-        return Moment(LESIONED, self.phase.value, self.trial.value, self.step.value, 1)
+    def _moment(self) -> Snapshot:
+        return Snapshot(LESIONED, self.phase.value, self.trial.value, self.step.value, 1)
 
     def _parameter_slider(self, name: str, value: float) -> Any:
         """It spans the parameter's range or, if that is far wider, up to ten times its value."""

@@ -46,7 +46,7 @@ def wiring(assembly: Assembly) -> Wiring:
     for name, site in net.sites.items():
         shown = [(part, net.name_of(part, variable)) for part, variable in map(_named, site.variables)]
         users = [site.part] if site.part else _users(net, tasks, name)
-        for owner, variable in [own for own in shown if own[1]] or [(user, "") for user in users]:
+        for owner, variable in [pair for pair in shown if pair[1]] or [(user, "") for user in users]:
             rows[box(owner)].append(Row(name, variable or ""))
 
     drawn = {*rows, *(variable.part for variable in net.variables.values())}
@@ -64,20 +64,20 @@ def wiring(assembly: Assembly) -> Wiring:
     used = {*rows, *(name for arrow in arrows for name in arrow)}
     boxes = {f"port {name}": Box(name, "input", ()) for name in INPUTS.values()}
     for name, part in parts.items():
-        own = sorted(rows[name], key=lambda row: not row.variable)
+        box_rows = sorted(rows[name], key=lambda row: not row.variable)
         variables = {key: variable for key, variable in net.variables.items() if variable.part == name}
         if assembly.circuit.shown:
-            own[:0] = [Row("", key) for key in assembly.circuit.shown if key in variables]
-        elif not any(row.variable for row in own):  # then its spikes, or its first variable, stand for it
+            box_rows[:0] = [Row("", key) for key in assembly.circuit.shown if key in variables]
+        elif not any(row.variable for row in box_rows):  # then its spikes, or its first variable, stand for it
             spikes = [key for key, variable in variables.items() if variable.spikes]
             graded = [
                 key for key, v in variables.items() if (name, v.name) in signals and _is_graded(net, name, v.name)
             ]
-            own[:0] = [Row("", key) for key in [*spikes, *graded][:1]]
+            box_rows[:0] = [Row("", key) for key in [*spikes, *graded][:1]]
         kind_of_part: Any = "synapses" if part.ends else "population"
-        boxes[name] = Box(name.removesuffix("_pools"), kind_of_part, tuple(own))
+        boxes[name] = Box(name.removesuffix("_pools"), kind_of_part, tuple(box_rows))
     boxes |= {f"port {name}": Box(name, "output", ()) for name in OUTPUTS.values()}
-    return Wiring({name: own for name, own in boxes.items() if name in used}, arrows)
+    return Wiring({name: drawn_box for name, drawn_box in boxes.items() if name in used}, arrows)
 
 
 def _named(variable: str) -> Named:

@@ -7,7 +7,7 @@ from expectancy.core.spec import Event
 from expectancy.protocols.apparatus.base import Apparatus
 
 
-class Box(Apparatus):
+class BoxApparatus(Apparatus):
     """For designs in which some lever has a schedule."""
 
     def paid_response(self, net: Blueprint, responded: Event, usual: str) -> str:

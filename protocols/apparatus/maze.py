@@ -5,7 +5,7 @@ from expectancy.core.blueprint import Blueprint, draw
 from expectancy.protocols.apparatus.base import Apparatus, drawn_delivery
 
 
-class Maze(Apparatus):
+class MazeApparatus(Apparatus):
     """For designs in which some phase is in a maze."""
 
     state = """

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from expectancy.core.ports import Shape
 from expectancy.protocols.planning.cohort import Cohort, Stage
-from expectancy.protocols.planning.maze_layouts import Layout
+from expectancy.protocols.planning.maze_layouts import MazeLayout
 from expectancy.protocols.planning.schedule import schedule
 from expectancy.protocols.planning.timeline import Timeline
 from expectancy.protocols.planning.trials import Chances, Delivery, TrialType
@@ -116,7 +116,7 @@ class Tables:
         self._add_epoch(0, None, [])
         self._add_delivery(Delivery(), [])
         if shape.layouts:
-            self._add_layout(Layout({}, "", frozenset(), {}), {}, batches[0].cohort, {Delivery(): 0})
+            self._add_layout(MazeLayout({}, "", frozenset(), {}), {}, batches[0].cohort, {Delivery(): 0})
         self._add_type(REST, batches[0].cohort, {Delivery(): 0})
         first_row = 1  # of the settings table; row 0 is for subjects at rest
         for batch, order in zip(batches, self.schedules, strict=True):
@@ -221,7 +221,7 @@ class Tables:
                 self._add_layout(layout, maze.payoffs, cohort, deliveries)
 
     def _add_layout(
-        self, layout: Layout, payoffs: dict[str, Chances], cohort: Cohort, deliveries: dict[Delivery, int]
+        self, layout: MazeLayout, payoffs: dict[str, Chances], cohort: Cohort, deliveries: dict[Delivery, int]
     ) -> None:
         shape, signs = self.shape, cohort.signs
         paying = [goal for goal in layout.goals if any(turn.magnitude > 0 for _, turn in payoffs.get(goal, ()))]
@@ -232,7 +232,9 @@ class Tables:
             for action, beyond in doors.items():
                 door = signs[place], cohort.responses.index(action)
                 to[door], wrong[door] = signs[beyond], distance.get(beyond, NEVER) >= distance.get(place, NEVER)
-        up_to, delivery = self._chances(shape.signs, {signs[place]: own for place, own in payoffs.items()}, deliveries)
+        up_to, delivery = self._chances(
+            shape.signs, {signs[place]: chances for place, chances in payoffs.items()}, deliveries
+        )
         self._add(
             layout_start=signs.get(layout.start, -1),
             place_goal=np.isin(np.arange(shape.signs), [signs[goal] for goal in layout.goals]),

@@ -10,7 +10,7 @@ from expectancy.protocols.schema.mazes import DOORS, START, WALL, Maze
 
 
 @dataclass(frozen=True)
-class Layout:
+class MazeLayout:
     """A maze as it stands at one time. A move into a wall or a blocked place leads back to where it began."""
 
     doors: dict[str, dict[str, str]]
@@ -27,8 +27,8 @@ class Layout:
     def distances(self, targets: Iterable[str]) -> dict[str, int]:
         """The fewest moves to one of `targets`, from each place that has a way there."""
         before = defaultdict(list)
-        for place, own in self.doors.items():
-            for beyond in own.values() if place not in self.goals else ():
+        for place, exits in self.doors.items():
+            for beyond in exits.values() if place not in self.goals else ():
                 before[beyond].append(place)
         found = dict.fromkeys(targets, 0)
         queue = deque(found)
@@ -42,12 +42,12 @@ class Layout:
 
 def lay_out(
     where: str, maze: Maze, blocked: Iterable[str], also: Iterable[str] = (), start: str | None = None
-) -> Layout:
+) -> MazeLayout:
     """`maze` with some places blocked. It `also` has ways out of these places, where a wall may close on a subject."""
     if maze.grid is None:
         doors: dict[str, dict[str, str]] = {goal: {} for goal in maze.goals}
         doors |= maze.doors or {}
-        layout = Layout(doors, str(maze.start), frozenset(maze.goals), {place: [place] for place in doors})
+        layout = MazeLayout(doors, str(maze.start), frozenset(maze.goals), {place: [place] for place in doors})
     else:
         layout = _grid(maze.grid, maze, set(also))
     shut = {place for name in blocked for place in layout.find(where, name)}
@@ -55,13 +55,13 @@ def lay_out(
     if more or first in shut | layout.goals:
         raise InputError(f"{where}: the start must be one place, and neither blocked nor a goal.")
     doors = {
-        place: {action: place if beyond in shut else beyond for action, beyond in own.items()}
-        for place, own in layout.doors.items()
+        place: {action: place if beyond in shut else beyond for action, beyond in exits.items()}
+        for place, exits in layout.doors.items()
     }
-    return Layout(doors, first, layout.goals, layout.names)
+    return MazeLayout(doors, first, layout.goals, layout.names)
 
 
-def _grid(rows: list[str], maze: Maze, also: set[str]) -> Layout:
+def _grid(rows: list[str], maze: Maze, also: set[str]) -> MazeLayout:
     marks = {(r, c): mark for r, row in enumerate(rows, 1) for c, mark in enumerate(row, 1)}
     doors: dict[str, dict[str, str]] = {}
     names: dict[str, list[str]] = defaultdict(list)
@@ -77,4 +77,4 @@ def _grid(rows: list[str], maze: Maze, also: set[str]) -> Layout:
             passes = beyond != WALL and DOORS.get(mark, action) == action and not against
             doors[cell(r, c)][action] = cell(r + down, c + right) if passes else cell(r, c)
     goals = frozenset(place for mark in maze.goals for place in names.get(mark, ()))
-    return Layout(doors, names[START][0], goals, names | {place: [place] for place in doors})
+    return MazeLayout(doors, names[START][0], goals, names | {place: [place] for place in doors})

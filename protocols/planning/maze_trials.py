@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.planning.maze_layouts import Layout, lay_out
+from expectancy.protocols.planning.maze_layouts import MazeLayout, lay_out
 from expectancy.protocols.planning.trials import STEPS, MazeRun, TrialType, chances_of, intensities
 from expectancy.protocols.schema.design import NOTHING, Design, Group, Outcome, Phase
 from expectancy.protocols.schema.mazes import Maze
@@ -55,7 +55,7 @@ def maze_trial(
     )
 
 
-def _layouts(where: str, phase: Phase, mazes: Mapping[str, Maze]) -> list[tuple[int, Layout]]:
+def _layouts(where: str, phase: Phase, mazes: Mapping[str, Maze]) -> list[tuple[int, MazeLayout]]:
     """The layouts that the phase goes through, each with the number of moves from which it holds."""
     stands = [(where, 0, str(phase.maze), phase.blocked)]
     for number, change in enumerate(phase.changes, 1):

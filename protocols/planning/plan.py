@@ -43,9 +43,9 @@ def shape_of(cohorts: list[Cohort], senses: Senses) -> Shape:
         layouts=max([0, *(len(maze.layouts) for cohort in cohorts for maze in cohort.mazes)]),
     )
     check_limit("design", "stimuli x steps", shape.stimuli * shape.steps)
-    if senses.signs:
-        return replace(shape, signs=max(len(cohort.signs) for cohort in cohorts), wiring=wiring(cohorts))
-    return shape
+    if senses.signs or senses.places:
+        shape = replace(shape, signs=max(len(cohort.signs) for cohort in cohorts))
+    return replace(shape, wiring=wiring(cohorts)) if senses.signs else shape
 
 
 def outcomes_of(design: Design) -> dict[str, Outcome]:
@@ -123,18 +123,22 @@ def _check_criteria(cohorts: list[Cohort]) -> None:
 
 def _check_checks(design: Design, cohorts: list[Cohort]) -> None:
     for number, check in enumerate(design.checks, 1):
-        for side, own in (("higher", check.higher), ("lower", check.lower)):
+        for side, selection in (("higher", check.higher), ("lower", check.lower)):
             place = f"checks[{number}].{side}"
-            if own.group not in design.groups:
-                raise unknown(place, "group", own.group, design.groups)
-            if own.phase not in (phases := design.groups[own.group].phases):
-                raise unknown(place, "phase", own.phase, phases)
-            theirs = [cohort for cohort in cohorts if cohort.name == own.group]
-            kinds = [c.types[k] for c in theirs for stage in c.stages if stage.name == own.phase for k in stage.types]
-            if own.stimulus and own.stimulus not in (stimuli := dict.fromkeys(kind.stimulus for kind in kinds)):
-                raise unknown(place, "stimulus", own.stimulus, stimuli)
-            if own.trial_type and own.trial_type not in (names := dict.fromkeys(kind.name for kind in kinds)):
-                raise unknown(place, "trial type", own.trial_type, names)
+            if selection.group not in design.groups:
+                raise unknown(place, "group", selection.group, design.groups)
+            if selection.phase not in (phases := design.groups[selection.group].phases):
+                raise unknown(place, "phase", selection.phase, phases)
+            theirs = [cohort for cohort in cohorts if cohort.name == selection.group]
+            kinds = [
+                c.types[k] for c in theirs for stage in c.stages if stage.name == selection.phase for k in stage.types
+            ]
+            stimuli = dict.fromkeys(kind.stimulus for kind in kinds)
+            if selection.stimulus and selection.stimulus not in stimuli:
+                raise unknown(place, "stimulus", selection.stimulus, stimuli)
+            names = dict.fromkeys(kind.name for kind in kinds)
+            if selection.trial_type and selection.trial_type not in names:
+                raise unknown(place, "trial type", selection.trial_type, names)
 
 
 def _refuse_lookalikes(what: str, names: Iterable[str]) -> None:
@@ -174,7 +178,7 @@ class GroupPlan:
         for lever in levers:
             if lever not in self.named:
                 raise unknown(f"{self.place}: box", "lever", lever, self.named)
-        withheld = [WITHHOLD] * any(trial.withhold for trial in choices)
+        withheld = [WITHHOLD] if any(trial.withhold for trial in choices) else []
         self.responses = list(dict.fromkeys(self.named + withheld + self._moves()))
         check_limit(self.place, "stimuli in a group", len(self.stimuli))
         check_limit(self.place, "responses in a group", len(self.responses))
@@ -182,8 +186,8 @@ class GroupPlan:
     def _inherited(self, key: str, phase: Phase) -> list[Trial]:
         trials = [] if phase.maze else [inherit(trial, phase, self.group, self.design) for trial in phase.trials]
         _check_cues(f"{self.place}.phases.{key}.cues", phase.cues, (cue for trial in trials for cue in cues_of(trial)))
-        for number, (own, trial) in enumerate(zip(phase.trials, trials, strict=False), 1):
-            _check_cues(f"{self.place}.phases.{key}.trials[{number}].cues", own.cues, cues_of(trial))
+        for number, (written, trial) in enumerate(zip(phase.trials, trials, strict=False), 1):
+            _check_cues(f"{self.place}.phases.{key}.trials[{number}].cues", written.cues, cues_of(trial))
         return trials
 
     def _moves(self) -> list[str]:
@@ -192,7 +196,7 @@ class GroupPlan:
         names = [name for phase in phases for name in (phase.maze, *(change.maze for change in phase.changes))]
         moves: list[str] = []
         for maze in (self.design.mazes[name] for name in names if name in self.design.mazes):
-            moves += [action for own in maze.doors.values() for action in own] if maze.doors else MOVES
+            moves += [action for exits in maze.doors.values() for action in exits] if maze.doors else MOVES
         return moves + self.innate.actions * bool(moves)
 
     @cached_property

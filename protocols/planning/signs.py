@@ -56,7 +56,7 @@ def wiring(cohorts: list[Cohort]) -> dict[str, list[tuple[int, ...]]]:
             links["c2_link"] |= set(itertools.permutations(after, 2))
             links["c3_link"] |= {link for link in itertools.product(before, actions, after) if link[0] != link[2]}
             check_limit("design", "possible links", sum(map(len, links.values())))
-    return {axis: sorted(own) for axis, own in links.items()}
+    return {axis: sorted(axis_links) for axis, axis_links in links.items()}
 
 
 def _successions(cohort: Cohort) -> Iterator[tuple[list[int], list[int], list[int]]]:

@@ -38,9 +38,13 @@ def timeline(cohort: Cohort, steps: int) -> Timeline:
     lesions = cohort.group.lesions
     places = [f"groups.{cohort.name}.lesions[{number}]" for number in range(1, len(lesions) + 1)]
     spans = [_spans(place, lesion, cohort) for place, lesion in zip(places, lesions, strict=True)]
-    edges = {edge for own in spans for span in own for edge in (span.start, span.stop)}
+    edges = {edge for lesion_spans in spans for span in lesion_spans for edge in (span.start, span.stop)}
     epochs = [
-        Epoch(stage, start, frozenset(k for k, own in enumerate(spans) if any(start in span for span in own)))
+        Epoch(
+            stage,
+            start,
+            frozenset(k for k, lesion_spans in enumerate(spans) if any(start in span for span in lesion_spans)),
+        )
         for stage in cohort.stages
         for start in sorted({stage.start} | {edge for edge in edges if stage.start < edge < stage.stop})
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.protocols.planning.maze_layouts import Layout
+from expectancy.protocols.planning.maze_layouts import MazeLayout
 from expectancy.protocols.schema.design import NOTHING, RAW, Conditions, Cue, Outcome, Phase, Trial
 
 CHAMBER = "chamber"  # the stimulus of a trial that has no other, and no context
@@ -30,7 +30,7 @@ Chances = tuple[tuple[float, Delivery], ...]  # (probability, delivery)
 class MazeRun:
     """A trial in a maze."""
 
-    layouts: list[tuple[int, Layout]]  # (the moves made in the phase from which it holds, the layout)
+    layouts: list[tuple[int, MazeLayout]]  # (the moves made in the phase from which it holds, the layout)
     payoffs: dict[str, Chances]  # by place
     limit: int  # of steps
 

@@ -159,8 +159,10 @@ class Trial(Conditions):
     @property
     def label(self) -> str:
         """The trial type's name in results: `name`, or its notation with what sets it apart."""
-        own = self.model_dump(include={"retention", "context", "response_step", "reward_step"}, exclude_none=True)
-        notes = ["probe"] * self.probe + [f"{key} {str(value).removesuffix('.0')}" for key, value in own.items()]
+        extras = self.model_dump(include={"retention", "context", "response_step", "reward_step"}, exclude_none=True)
+        notes = (["probe"] if self.probe else []) + [
+            f"{key} {str(value).removesuffix('.0')}" for key, value in extras.items()
+        ]
         for stimulus, cue in self.cues.items():
             timing = cue.model_dump(exclude_defaults=True, exclude={"trace"})
             notes += [f"{stimulus} {key} {value:g}" for key, value in timing.items()]
@@ -474,7 +476,9 @@ class Design(Conditions):
 
     def resolved(self) -> "Design":
         """The same design with every `like` spelled out, each group's size and stream filled in, and no empty phase."""
-        groups = {name: inheritance.without_empty_phases(name, own) for name, own in self._spelled_out().items()}
+        groups = {
+            name: inheritance.without_empty_phases(name, spelled) for name, spelled in self._spelled_out().items()
+        }
         sizes = {name: self.subjects for name, group in groups.items() if group.subjects is None}
         groups |= {name: groups[name].model_copy(update={"subjects": size}) for name, size in sizes.items()}
         filled_in = self.filled_in.model_copy(update={"subjects": sizes})

@@ -23,9 +23,11 @@ def check_resized(subjects: int, groups: Mapping[str, "Group"]) -> None:
 
 def check_parameters_reach(names: Iterable[str], groups: Mapping[str, "Group"]) -> None:
     """Raise if the design's new value of a parameter would hold in no phase."""
-    own = [group.parameters | phase.parameters for group in groups.values() for phase in group.phases.values()]
+    set_in_phases = [
+        group.parameters | phase.parameters for group in groups.values() for phase in group.phases.values()
+    ]
     for name in names:
-        if all(name in parameters for parameters in own):
+        if all(name in parameters for parameters in set_in_phases):
             raise InputError(f"with_parameters: {name} would have no effect: every group or phase sets its own.")
 
 
@@ -44,8 +46,8 @@ def lesioned_groups(groups: Mapping[str, "Group"], lesions: Mapping[str, Any], l
         "factors": {},
         "colour": None,
     }  # with its factors, it would pass for the sham
-    added = {name: [{"site": k} if isinstance(k, str) else k for k in listed(own)] for name, own in lesions.items()}
-    return {name: sham | {"lesions": groups[like].lesions + own} for name, own in added.items()}
+    added = {name: [{"site": k} if isinstance(k, str) else k for k in listed(entry)] for name, entry in lesions.items()}
+    return {name: sham | {"lesions": groups[like].lesions + added_lesions} for name, added_lesions in added.items()}
 
 
 def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[str]) -> dict[str, Any]:

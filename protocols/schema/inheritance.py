@@ -27,10 +27,10 @@ def _inherit(groups: Mapping[str, "Group"], name: str, heirs: tuple[str, ...]) -
     if group.like in (*heirs, name):
         raise InputError(f"groups.{name}.like: {group.like!r} is in turn like {name!r}, which makes a circle.")
     parent = _inherit(groups, group.like, (*heirs, name))
-    own = dict(group)
-    merged = {key: getattr(parent, key) | value for key, value in own.items() if isinstance(value, dict)}
+    written = dict(group)
+    merged = {key: getattr(parent, key) | value for key, value in written.items() if isinstance(value, dict)}
     merged["phases"] = _merged_phases(name, group, parent)
-    return parent.model_copy(update=own | merged | {"like": None, "colour": group.colour})
+    return parent.model_copy(update=written | merged | {"like": None, "colour": group.colour})
 
 
 def _merged_phases(name: str, group: "Group", parent: "Group") -> dict[str, "Phase"]:
@@ -56,7 +56,7 @@ def without_empty_phases(name: str, group: "Group") -> "Group":
     phases = {key: phase for key, phase in group.phases.items() if phase.trials}
     if len(phases) == len(group.phases):
         return group
-    lesions = [_moved(f"groups.{name}.lesions[{k}]", own, group.phases) for k, own in enumerate(group.lesions, 1)]
+    lesions = [_moved(f"groups.{name}.lesions[{k}]", lesion, group.phases) for k, lesion in enumerate(group.lesions, 1)]
     return group.model_copy(update={"phases": phases, "lesions": lesions})
 
 

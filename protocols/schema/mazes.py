@@ -61,10 +61,10 @@ class Maze(Model):
         doors = self.doors or {}
         if self.start not in doors or self.start in self.goals:
             raise ValueError(f"`start` must be a place with doors, and no goal: one of {', '.join(doors)}")
-        for place, own in doors.items():
-            if not own and place not in self.goals:
+        for place, exits in doors.items():
+            if not exits and place not in self.goals:
                 raise ValueError(f"doors.{place}: it has no door, and is no goal")
-            for action, beyond in own.items():
+            for action, beyond in exits.items():
                 if beyond not in (known := [*doors, *self.goals]):
                     raise unknown(f"doors.{place}.{action}", "place (each needs doors, or is a goal)", beyond, known)
 

@@ -1,4 +1,4 @@
-"""Where each cohort's subjects, trials and names go in a result.
+"""A design that is checked against a circuit, and where its subjects, trials and names go in a result.
 
 A result has a row per subject, group after group, and a column per trial, phase after phase. A phase is as wide as
 its longest version in any group.
@@ -10,16 +10,34 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from expectancy.circuits import Circuit
 from expectancy.protocols.planning.cohort import Cohort
-from expectancy.protocols.planning.plan import phase_widths
-from expectancy.protocols.schema.design import Design
+from expectancy.protocols.planning.plan import phase_widths, plan
+from expectancy.protocols.schema.design import CircuitChoice, Design, FilledIn
+from expectancy.protocols.schema.reach import check_reach
+from expectancy.simulation.senses import check_senses
+from expectancy.simulation.settings import check_parameters
 
 
-class Layout:
-    """The axes of one design's result."""
+def _with_defaults(design: Design, circuit: Circuit) -> Design:
+    """`design` with all its circuit's parameters spelled out, so that it reruns exactly in any version."""
+    values = dict(circuit.parameters()) | (design.circuit.model_extra or {})
+    defaults = {name: value for name, value in values.items() if name not in design.given_parameters}
+    filled_in = FilledIn(subjects=design.filled_in.subjects, parameters=defaults, user_class=circuit.user_class)
+    return design.model_copy(update={"circuit": CircuitChoice(name=circuit.name, **values), "filled_in": filled_in})
 
-    def __init__(self, design: Design, cohorts: list[Cohort]) -> None:
-        self.design, self.cohorts = design, cohorts
+
+class Study:
+    """A design with every default spelled out, and its cohorts. It never changes once it is made."""
+
+    def __init__(self, design: Design, circuit: Circuit, skipped: int = 0) -> None:
+        """Subjects get the draws of those `skipped` numbers further on."""
+        check_parameters(design, circuit)
+        self.design = design = _with_defaults(design.resolved(), circuit)
+        self.cohorts = cohorts = plan(design, skipped, unbiased=not circuit.user_class)
+        check_senses(design, cohorts, circuit)
+        check_reach(design)
+        self.skipped = skipped
         self.phases = phase_widths(design)
         *starts, self.width = accumulate(self.phases.values(), initial=0)
         self.first_column = dict(zip(self.phases, starts, strict=True))
