@@ -16,6 +16,7 @@ from brian2.codegen.statements import Statement
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
 from brian2.core.names import find_name
 from brian2.core.namespace import DEFAULT_UNITS
+from brian2.core.tracking import InstanceFollower
 from brian2.core.variables import (
     ArrayVariable,
     AuxiliaryVariable,
@@ -33,6 +34,8 @@ from brian2.groups.neurongroup import Resetter, Thresholder
 from brian2.synapses.synapses import SummedVariableUpdater, SynapticPathway
 from brian2.units.fundamentalunits import get_or_create_dimension
 from numpy.typing import NDArray
+
+from expectancy.core.errors import InputError
 
 __all__ = ["DEFAULT_FUNCTIONS", "DEFAULT_UNITS", "ArrayVariable", "CodeRunner", "Constant", "Subexpression"]
 
@@ -53,23 +56,27 @@ class Interceptor(Protocol):
 
 
 class Workbench(RuntimeDevice):
-    """A device of our own, so that the user's stays as it is. It notes every group that is made on it."""
+    """A device of our own, so that the user's stays as it is. It notes every object that is made on it."""
 
     def __init__(self, interceptor: Interceptor) -> None:
         super().__init__()
         self.interceptor = interceptor
-        self.owners: dict[Any, Any] = {}  # of all arrays, by their id
+        self.made: list[Any] = []
         self.names: set[str] = set()
         self.models: list[str] = []  # as they were written, since Brian2 drops their comments
 
     def code_object_class(self, *_: Any, **__: Any) -> Any:
         return b2.NumpyCodeObject
 
-    def add_array(self, variable: Any) -> None:
-        super().add_array(variable)
-        if isinstance(variable.owner, b2.Group):
-            self.owners[variable.owner.id] = unproxied(variable.owner)
-            variable.owner._network = "ours"  # or Brian2 warns that it was never run
+    def network_run(self, *_: Any, **__: Any) -> None:
+        raise InputError("`build` only makes the objects. Leave out Brian2's `run`: the design says how long they run.")
+
+    @property
+    def wholes(self) -> list[Any]:
+        """The objects that are no part of another, and that Brian2's `run` would collect."""
+        objects = [thing for thing in self.made if isinstance(thing, b2.BrianObject) and hasattr(thing, "_clock")]
+        parts = {id(part) for thing in objects for part in contents(thing) if part is not thing}
+        return [thing for thing in objects if id(thing) not in parts and not isinstance(thing, b2.Subgroup)]
 
     def variableview_set_with_expression(self, view: Any, item: Any, code: str, **options: Any) -> None:
         if not self.interceptor.assign(view, item, code, options["run_namespace"]):
@@ -121,6 +128,8 @@ def workbench(dt: float, interceptor: Interceptor) -> Iterator[Workbench]:
             device.names.add(name := find_name(wanted, device.names))
             return str(name)
 
+        restoring.enter_context(patch.object(InstanceFollower, "add", lambda _, thing: device.made.append(thing)))
+        restoring.callback(lambda: [vars(thing).update(_network="ours") for thing in device.made])  # or each warns
         restoring.enter_context(patch.object(sys.modules["brian2.core.names"], "find_name", naming))
         restoring.enter_context(patch.object(parser, "parse_string_equations", noting))
         restoring.enter_context(patch.object(sys.modules["brian2.devices.device"], "active_device", device))
@@ -258,7 +267,8 @@ def add_pathway(synapses: Any, side: str, name: str, event: str, code: str) -> A
     """What `on_pre` or `on_post` does, for synapses that already exist."""
     vars(synapses)["N"] = len(synapses)  # it sizes the delays by this, and cannot take a variable
     try:
-        return getattr(synapses, synapses._add_updater(code, side, objname=f"_{name}", event=event))
+        synapses._add_updater(code, side, objname=f"_{name}", event=event)
+        return synapses._pathways[-1]
     finally:
         del vars(synapses)["N"]
 
@@ -267,7 +277,8 @@ def contents(thing: Any) -> Iterator[Any]:
     """An object, and all that it contains."""
     yield thing
     for inner in thing.contained_objects:
-        yield from contents(inner)
+        if not isinstance(inner, b2.Synapses):  # `run_regularly` takes those for a subgroup of their source
+            yield from contents(inner)
 
 
 def schedule_key(runner: Any) -> tuple[int, int, str]:
@@ -282,11 +293,6 @@ def made_at(thing: Any) -> str:
     """The file and line in which an object was made."""
     place = thing._creation_stack.strip().splitlines()[0] if thing._creation_stack.strip() else ""
     return place.removeprefix("File ").replace("'", "").replace('"', "").partition(", in ")[0]
-
-
-def stray_inputs() -> list[Any]:
-    """All `PoissonInput`s that exist."""
-    return [alive for reference in b2.PoissonInput.__instances__() if (alive := reference()) is not None]
 
 
 @dataclass

@@ -154,7 +154,7 @@ class Spec(Data):
         """A reference to these `elements` of an array, in its shortest form."""
         if elements is None:
             return Ref(part, array)
-        index = np.asarray(elements, np.int32)
+        index = np.array(elements, np.int32)  # a copy, since newer Brian2 frees an object's arrays with it
         if np.array_equal(index, np.arange(self.parts[part].size)):
             return Ref(part, array)
         if (index == index[0]).all():

@@ -246,4 +246,14 @@ def poisson_drive():
     return [source, cells, failing, few, many], ["listeners.heard", "listeners.few", "listeners.many"]
 
 
-RANDOM = [sparse_network, noise, poisson_drive]
+def wired_by_distance():
+    cells = NeuronGroup(30, "x : 1 (constant)\nnear : 1\nmean_x : 1", name="sheet")
+    cells.x = "rand()"
+    model = "near_post = w : 1 (summed)\nmean_x_post = x_pre / N_incoming : 1 (summed)\nw : 1"
+    synapses = Synapses(cells, cells, model, name="neighbours")
+    synapses.connect("i != j and abs(x_pre - x_post) < 0.6", p="exp(-abs(x_pre - x_post))")
+    synapses.w = "1 - abs(x_pre - x_post)"
+    return [cells, synapses], ["sheet.near", "sheet.mean_x"]
+
+
+RANDOM = [sparse_network, noise, poisson_drive, wired_by_distance]

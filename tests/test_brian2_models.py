@@ -81,7 +81,7 @@ def at_the_end(subjects, target="cpp", seed=1, **options):
 
 
 def test_random_models_match_in_distribution():
-    """Subjects are the independent units. The bound allows for 16 tests."""
+    """Subjects are the independent units. The bound allows for 20 tests."""
     ours = at_the_end(400)
     for name, theirs in many_by_brian2().items():
         for summary in (np.mean, np.std):

@@ -14,6 +14,7 @@ from test_diagrams import texts
 
 import expectancy as ex
 from expectancy.circuits import CIRCUITS, parts
+from expectancy.simulation.descriptions import description_of
 
 PHASES = {"first": "4 red>rich / 4 green>none", "second": "4 red>rich / 4 green>none"}
 
@@ -163,6 +164,7 @@ def joined(net, model="", connect=None, **options):
     return synapses
 
 
+OUTSIDE = b2.NeuronGroup(1, "x : 1", dt=1 * ms, name="outside")
 MISTAKES = {
     "in cells .*line.*units.*variable 'v'": lambda net: cells(net, "dv/dt = (1 - v) / 5 : 1"),
     "in cells .*`v = 3 \\* mV`.*unit": lambda net: cells(net, code="v = 3 * mV; cr = v"),
@@ -186,6 +188,15 @@ MISTAKES = {
     "'poisson' is not supported": lambda net: cells(net, code="cr = poisson(2)"),
     "not a whole number of the circuit's ticks": lambda net: cells(net, "dv/dt = -v / ms : 1", dt=0.1 * ms),
     "NumPy's global random numbers": lambda net: setattr(cells(net), "v", np.random.rand()),
+    "networkoperation .*never given": lambda net: (cells(net), b2.NetworkOperation(lambda: None)),
+    "poissoninput .*never given": lambda net: b2.PoissonInput(cells(net), "v", 1, 1 * Hz, 1),
+    "made outside `build`": lambda net: (cells(net), net.add(OUTSIDE)),
+    "sets `defaultclock.dt`": lambda net: setattr(b2.defaultclock, "dt", 0.1 * ms),
+    "Leave out Brian2's `run`": lambda net: b2.Network(cells(net)).run(1 * ms),
+    "'intensity' is set by the design": lambda net: setattr(net.stimuli, "intensity", 1),
+    "'v' belongs to the driver": lambda net: setattr(
+        cells(net, "v : integer (linked)", "cr = v"), "v", b2.linked_var(net["driver"], "trial_type")
+    ),
     "`connect` was never called": lambda net: net.add(b2.Synapses(net.stimuli, cells(net), "w : 1")),
     "`N` of random connections": lambda net: joined(net, "v_post = 1 / N : 1 (summed)", {"p": 0.5}),
 }
@@ -314,6 +325,17 @@ if __name__ == "__main__":
 """
     (tmp_path / "script.py").write_text(script)
     assert subprocess.run([sys.executable, "script.py"], cwd=tmp_path, timeout=120).returncode == 0
+
+
+def test_a_description_holds_no_memory_of_brian2s():
+    """Brian2 2.11 frees the arrays of synapses with them, even if a view remains."""
+    network = description_of(Relay())
+    arrays = [
+        *network.spec.indices.values(),
+        *(a for part in network.spec.parts.values() for a in part.arrays.values()),
+    ]
+    owners = [array if array.base is None else array.base for array in arrays]
+    assert network.spec.indices and all(isinstance(owner, np.ndarray) and owner.flags.owndata for owner in owners)
 
 
 def test_building_leaves_the_users_brian2_alone():

@@ -45,6 +45,7 @@ class Births:
 
     def __init__(self) -> None:
         self.parameters: Collection[str] = ()
+        self.inputs: set[Any] = set()  # the ids of the driver's groups, while the circuit is being built
         self.pending: list[Birth] = []
         self.masked: set[Any] = set()  # the ids of synapses
         self._written: set[Any] = set()  # Brian2's variables
@@ -78,6 +79,8 @@ class Births:
     def assign(self, view: Any, item: Any, value: Any, namespace: Mapping[str, Any]) -> bool:
         """Put an assignment off if it varies, or if it must come after one that does."""
         group = brian.unproxied(view.group)
+        if view.variable.owner.id in self.inputs and view.name not in ("cr", "value", "activation"):
+            raise InputError(f"{view.name!r} is set by the design, so a circuit cannot give it a first value.")
         if not (self._varies(group, item) or self._varies(group, value) or view.variable in self._written | self._read):
             return False
         if view.name == "delay":
@@ -90,7 +93,7 @@ class Births:
         if not isinstance(value, str):
             if view.dim is not None and not b2.have_same_dimensions(value, view.variable.dim):
                 raise InputError(f"{view.name} is set to {value!r}, which has the wrong unit.")
-            birth.value, birth.arrays = "_given", {"_given": np.broadcast_to(np.asarray(value), len(birth.elements))}
+            birth.value, birth.arrays = "_given", {"_given": np.broadcast_to(np.array(value), len(birth.elements))}
         self._written.add(view.variable)
         self._keep(birth)
         return True

@@ -1,6 +1,7 @@
 """Builds the driver and a circuit as Brian2 objects, checks them, and describes the result."""
 
 import itertools
+import math
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -40,7 +41,11 @@ def describe_network(
         with _explained():
             for name, (default, unit) in parameters.items():
                 net.parameter(name, default, unit)
+            births.inputs = {member.thing.id for member in net.members.values()}
             _build(net, build)
+            births.inputs = set()
+            if not math.isclose(float(bench.defaultclock.dt), step / ticks):
+                raise InputError("it sets `defaultclock.dt`. Give the class a `step` and `ticks`: dt is their ratio.")
             _refuse_strays(net, bench)
             declare_gains(net)
         with _driving(net, ticks - 1):
@@ -92,11 +97,15 @@ def _build(net: Blueprint, build: Stage) -> None:
 
 
 def _refuse_strays(net: Blueprint, bench: brian.Workbench) -> None:
-    """Raise if an object was made and not added. Brian2's `run` would have found it."""
-    added = {member.thing.id for member in net.members.values()}
-    inputs = [stray for stray in brian.stray_inputs() if stray.clock is bench.defaultclock]
-    for thing in (*bench.owners.values(), *inputs):
-        if thing.id not in added and not isinstance(thing, b2.Subgroup):
+    """Raise if an object was made and not added, or the reverse."""
+    added, made = {member.thing.id for member in net.members.values()}, {thing.id: thing for thing in bench.wholes}
+    for member in net.members.values():
+        if member.thing.id not in made and not isinstance(member.thing, b2.TimedArray):
+            raise InputError(
+                f"{member.name} was made outside `build`. Make it there, so that each subject has its own."
+            )
+    for thing in made.values():
+        if thing.id not in added:
             raise InputError(f"{thing.name} ({brian.made_at(thing)}) was made, but never given to `net.add`.")
 
 

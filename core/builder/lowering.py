@@ -147,7 +147,7 @@ class Lowering:
     def curve_of(self, array: Any) -> str:
         """The table that holds a `TimedArray`."""
         name = self.curves.setdefault(array.id, f"curve{len(self.curves)}")
-        self.spec.curves[name] = np.asarray(array.values, float).ravel()
+        self.spec.curves[name] = np.array(array.values, float).ravel()
         return name
 
     def period_of(self, clock: Any) -> int:
@@ -198,7 +198,7 @@ class Lowering:
         with blaming(member):
             scope = Scope(self.directory, group)
             if (work := brian.work_of(runner, scope)) is None:
-                raise InputError(f"{runner.name} is not supported.")
+                raise InputError(f"{runner.name} is not supported. If it has a GSL `method`, use another.")
             period = self.period_of(runner.clock)
             if not len(group):
                 return self._empty_sum(group, work, period)

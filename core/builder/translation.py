@@ -300,6 +300,12 @@ class Translator:
 
     def _reference(self, found: Found, via: Elements) -> Ref:
         part, array = self.lowering.array_of(found.thing)
+        if (
+            self.lowering.net.member(found.thing.owner).private
+            and part not in ports.GROUPS
+            and not self.scope.member.private
+        ):
+            raise InputError(f"{found.name!r} belongs to the driver. A circuit sees only the ports.")
         index = brian.index_of(found.group, found.name)
         if found.thing.scalar or isinstance(index, int):
             return self.spec.ref(part, array, np.zeros(self.size, int))
