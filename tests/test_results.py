@@ -124,6 +124,17 @@ def test_format_1_still_opens_whole_and_reruns():
     assert len(replication.trials) == 4 * 2200 and len(replication.claims) == 15
 
 
+def test_a_format_1_result_of_a_users_class_reruns_only_on_that_class():
+    """0.2.0 wrote it, with the first example under "Writing your own". Never regenerate it."""
+    page, namespace = (DATA.parents[1] / "docs" / "circuits.md").read_text("utf-8"), {}
+    exec(page.partition("## Writing your own")[2].split("```")[1].removeprefix("python"), namespace)
+    result = ex.load(DATA / "format-1-user-class.nc")
+    again = ex.run(result.design, circuit=namespace["PearceHall"])
+    pd.testing.assert_frame_equal(again.trials[list(result.trials)], result.trials)
+    with pytest.raises(ex.InputError, match="a class of the user's, pearce-hall"):
+        ex.run(result.design)
+
+
 def test_format_2_still_opens_whole():
     """Written from format-1-roles.toml. Never regenerate these files."""
     result = ex.load(DATA / "format-2.nc")

@@ -12,15 +12,16 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from expectancy.analysis.results.result import Result
-from expectancy.circuits import CIRCUITS
 from expectancy.core.ports import WIRING
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.plan import GroupPlan, outcomes_of
 from expectancy.protocols.planning.trials import WITHHOLD, offered_in
 from expectancy.protocols.schema.design import Design
+from expectancy.simulation.finding import bundled_circuit
 from expectancy.simulation.logbook import response_roles
 
 DEFAULTS_THEN = {"trace_decay": 0.1}  # where they differ from today's
+BUNDLED_THEN = ("aff-atp", "aff-atp-spiking", "five-factor", "atp", "actor-critic", "moren", "rescorla-wagner")
 Variant = tuple[GroupPlan, Swap, NDArray[np.intp]]  # with the rows of its subjects
 
 
@@ -106,9 +107,11 @@ def _physical(dim: str, role: str, players: Mapping[str, Mapping[str, str]]) -> 
 def _filled_in(design: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 does not say what the user wrote, so whatever equals its default counts as one."""
     circuit, size = design["circuit"], design["subjects"]
-    bundled = CIRCUITS.get(circuit["name"])
-    defaults = dict(bundled.parameters()) | DEFAULTS_THEN if bundled else {}
+    sizes = {name: size for name, group in design["groups"].items() if group["subjects"] == size}
+    if circuit["name"].partition(":")[0] not in BUNDLED_THEN:
+        return {"subjects": sizes, "user_class": circuit["name"]}
+    defaults = dict(bundled_circuit(circuit["name"]).parameters()) | DEFAULTS_THEN
     return {
-        "subjects": {name: size for name, group in design["groups"].items() if group["subjects"] == size},
+        "subjects": sizes,
         "parameters": {name: value for name, value in circuit.items() if value == defaults.get(name)},
     }
