@@ -90,7 +90,8 @@ class Points:
         `extremes` are the variants that need the largest network. They are checked before any point runs.
         """
         assembly = Experiment([Design(**plain) for plain in extremes], self.circuit).assembly
-        budget = TRIALS_AT_A_TIME // assembly.effort
+        # Costly trials get half as much again, or a piece would have too few subjects to fill its lanes.
+        budget = min(TRIALS_AT_A_TIME, 3 * TRIALS_AT_A_TIME // (2 * assembly.effort))
         lengths = {
             name: sum(phase.length for phase in group.phases.values()) for name, group in self.design.groups.items()
         }
