@@ -6,6 +6,7 @@ from pydantic import Field
 
 from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.references import SUTTON_BARTO
+from expectancy.circuits.rivals.parameters import Forgetting, InverseTemperature
 from expectancy.core.ports import SIGNED, Senses
 
 if TYPE_CHECKING:
@@ -18,10 +19,10 @@ class ActorCriticParameters(Parameters):
     gamma: float = Field(0.99, ge=0, le=1, description="discount of future value")
     beta_critic: float = Field(0.2, ge=0, le=1, description="the critic's learning rate")
     beta_actor: float = Field(0.1, ge=0, le=1, description="the actor's learning rate")
-    inverse_temperature: float = Field(5, ge=0, le=50, description="inverse temperature of the softmax choice rule")
+    inverse_temperature: InverseTemperature = 5
     nu: float = Field(0, ge=0, le=1, description="decay of the actor's eligibility per step")
     trace_decay: float = Field(0, ge=0, le=1, description="fading of a trace after its stimulus's offset")
-    forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention")
+    forgetting: Forgetting = 0.1
 
 
 class ActorCritic(Circuit):

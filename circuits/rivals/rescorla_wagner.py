@@ -6,6 +6,7 @@ from pydantic import Field
 
 from expectancy.circuits.base import Parameters
 from expectancy.circuits.references import RESCORLA_WAGNER
+from expectancy.circuits.rivals.parameters import Forgetting, InverseTemperature
 from expectancy.circuits.trial_level import TrialLevel
 from expectancy.core.ports import SIGNED, Senses
 
@@ -17,8 +18,8 @@ class RescorlaWagnerParameters(Parameters):
     """The defaults are ours."""
 
     learning_rate: float = Field(0.1, ge=0, le=1, description="share of the error that each stimulus takes up")
-    inverse_temperature: float = Field(5, ge=0, le=50, description="inverse temperature of the softmax choice rule")
-    forgetting: float = Field(0.1, ge=0, le=1000, description="loss of the stimulus per unit of retention")
+    inverse_temperature: InverseTemperature = 5
+    forgetting: Forgetting = 0.1
 
 
 class RescorlaWagner(TrialLevel):

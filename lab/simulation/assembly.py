@@ -55,11 +55,6 @@ class Assembly:
         self.spec.tasks[start:start] = before
 
     @property
-    def gives_value(self) -> bool:
-        """Whether the circuit sets the port `value`."""
-        return "value" in self.network.outputs
-
-    @property
     def size(self) -> int:
         """How many values can change in one subject."""
         return sum(self.spec.parts[part].size for part, _ in self.spec.written if part != "criterion_window")

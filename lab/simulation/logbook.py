@@ -13,6 +13,7 @@ from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.trials import TrialType
 from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.divergence import OUTPUTS
 from expectancy.simulation.recording import Recording
 from expectancy.simulation.settings import Settings
 from expectancy.simulation.study import Study
@@ -90,7 +91,6 @@ class Logbook:
         study, cohorts, assembly = self.study, self.study.cohorts, self._assembly
         for recording in self.recordings:
             recording.allocate()
-        self._gives_cr = "cr" in assembly.network.outputs
         types: dict[TypeEntry, int] = {}
         deliveries: dict[tuple[str, float, int], int] = {}
         self._type_codes, self._delivery_codes = {}, {}
@@ -109,7 +109,7 @@ class Logbook:
         }
         shape = study.height, study.width
         self.arrays = {name: np.full(shape, -1, np.min_scalar_type(-size - 1)) for name, size in sizes.items()}
-        for name in ("cr", "value") if assembly.gives_value else ("cr",):
+        for name in ("cr", "value") if "value" in assembly.network.outputs else ("cr",):
             self.arrays[name] = np.full(shape, np.nan, np.float32)
         self.paths: dict[int, NDArray[Any]] = {}  # by a subject's row: the places of all its maze trials, end to end
         if any(cohort.mazes for cohort in cohorts):
@@ -129,10 +129,7 @@ class Logbook:
             "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
             "route": log["control"],
         }
-        if self._gives_cr:
-            columns["cr"] = log["conditioned"]
-        if "value" in self.arrays:
-            columns["value"] = log["valued"]
+        columns |= {name: log[logged] for name, logged in OUTPUTS.items() if name in self._assembly.network.outputs}
         if cohort.mazes:
             in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]
             columns |= {name: np.where(in_maze, log[source], -1) for name, (source, _) in MAZE_ARRAYS.items()}
