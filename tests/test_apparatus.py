@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import expectancy as ex
-from expectancy.core.cells import coordinates
+from expectancy.protocols.schema.cells import coordinates
 
 OUTCOMES = {"food": {}, "water": {"magnitude": 0.5}, "shock": {"magnitude": -5}}
 ROOM = {"grid": ["W.>.G", ".#X#.", "..S.."], "goals": ["G", "W"], "landmarks": ["X"]}

@@ -22,9 +22,14 @@ def test_a_package_imports_only_itself_and_core(folder):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                imported |= {".".join((prefix + alias.name).split(".")[:2]) for alias in node.names}
+                imported |= {prefix + alias.name for alias in node.names}
     ours = {name for name in imported if name.startswith("expectancy")}
-    assert ours == {"expectancy.core", f"expectancy.{folder}"}
+    allowed = (
+        "expectancy.core",
+        f"expectancy.{folder}",
+        *(["expectancy.protocols.schema"] if folder == "analysis" else []),
+    )
+    assert ours and not {name for name in ours if not name.startswith(allowed)}
 
 
 @pytest.mark.parametrize("name", CIRCUITS)

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import expectancy as ex
 from expectancy.circuits import Circuit, Parameters
-from expectancy.core import notation
 from expectancy.core.ports import Senses
 from expectancy.protocols.planning.plan import plan
 from expectancy.protocols.planning.schedule import schedule
+from expectancy.protocols.schema import notation
 
 INPUTS = ex.Record(["intensity", "reward"], per="step")
 letters = st.characters(exclude_characters=notation.RESERVED, exclude_categories=["Cc", "Cs"])

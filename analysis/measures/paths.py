@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from expectancy.core.cells import cell
 from expectancy.core.errors import InputError, unknown
+from expectancy.protocols.schema.cells import cell
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from expectancy.analysis.plots.curves import new_axes
 from expectancy.analysis.plots.style import look, styled
-from expectancy.core.cells import coordinates
 from expectancy.core.errors import InputError
+from expectancy.protocols.schema.cells import coordinates
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result

@@ -16,8 +16,8 @@ from matplotlib.patches import Rectangle
 from expectancy.analysis.measures.paths import places_named
 from expectancy.analysis.plots.curves import new_axes
 from expectancy.analysis.plots.style import look, styled
-from expectancy.core.cells import MOVES, cell
 from expectancy.core.errors import InputError
+from expectancy.protocols.schema.cells import MOVES, cell
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from expectancy.core import synopsis
+from expectancy.protocols.schema import synopsis
 
 BRIAN = (
     "Stimberg, M., Brette, R. & Goodman, D. F. M. (2019). Brian 2, an intuitive and efficient neural simulator. "

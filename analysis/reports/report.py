@@ -21,7 +21,7 @@ from expectancy.analysis.plots.mazes import plot_maze
 from expectancy.analysis.plots.paper_figures import FIGURES, available_figures
 from expectancy.analysis.plots.style import panels, save_in_all_formats, styled
 from expectancy.analysis.reports import methods
-from expectancy.core.synopsis import design_table
+from expectancy.protocols.schema.synopsis import design_table
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.replication import Replication

@@ -11,9 +11,9 @@ from expectancy.analysis.plots.diagram import Marks, Wiring, draw
 from expectancy.analysis.results.result import Result
 from expectancy.analysis.results.sweeps import Screen
 from expectancy.circuits import Circuit
-from expectancy.core import synopsis
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.ports import Shape
+from expectancy.protocols.schema import synopsis
 from expectancy.protocols.schema.design import Design, Record
 from expectancy.protocols.schema.files import Source
 from expectancy.simulation.assembly import Assembly

@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from expectancy.core.cells import MOVES, cell
 from expectancy.core.errors import InputError, unknown
+from expectancy.protocols.schema.cells import MOVES, cell
 from expectancy.protocols.schema.mazes import DOORS, START, WALL, Maze
 
 

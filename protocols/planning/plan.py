@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from expectancy.core.cells import MOVES
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
 from expectancy.core.ports import Senses, Shape
@@ -26,6 +25,7 @@ from expectancy.protocols.planning.trials import (
     steps_needed,
     work_out,
 )
+from expectancy.protocols.schema.cells import MOVES
 from expectancy.protocols.schema.design import NOTHING, RAW, Design, Outcome, Phase, Trial
 from expectancy.protocols.schema.innate import Innate
 from expectancy.protocols.schema.reach import outcomes_met

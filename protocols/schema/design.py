@@ -21,12 +21,10 @@ from pydantic import (
     model_validator,
 )
 
-from expectancy.core import notation
 from expectancy.core.errors import InputError
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
-from expectancy.core.synopsis import design_table
-from expectancy.protocols.schema import editing, inheritance
+from expectancy.protocols.schema import editing, inheritance, notation
 from expectancy.protocols.schema.checks import Check
 from expectancy.protocols.schema.fields import (
     Colour,
@@ -43,6 +41,7 @@ from expectancy.protocols.schema.fields import (
 )
 from expectancy.protocols.schema.innate import Innate
 from expectancy.protocols.schema.mazes import AnyMaze, Change
+from expectancy.protocols.schema.synopsis import design_table
 
 NOTHING = "none"  # the outcome that pays nothing
 RAW = "reward"  # the outcome of a trial that gives only a reward trace

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from expectancy.core import notation
 from expectancy.core.limits import LIMITS
 from expectancy.core.model import Number, Whole
+from expectancy.protocols.schema import notation
 
 
 def _label(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
 
-from expectancy.core import notation
+from expectancy.protocols.schema import notation
 
 MOST_LINES = 8  # of trial types in one cell
 
