@@ -19,7 +19,7 @@ import numpy as np
 from expectancy.core import brian
 from expectancy.core.description import CHANGED, Moment, Site
 from expectancy.core.errors import InputError, unknown
-from expectancy.core.ports import GIVEN, GROUPS, WIRING, Shape
+from expectancy.core.ports import GROUPS, Shape
 from expectancy.core.spec import Event
 from expectancy.core.streams import draw_number
 
@@ -78,9 +78,9 @@ class Blueprint:
             "stimulus": range(shape.stimuli),
             "response": range(shape.responses),
             "kind": range(shape.kinds),
-            "sign": range(shape.signs),
-            **{name: shape.wiring.get(name) or [(0,) * len(dims)] for name, dims in WIRING.items()},
         }
+        self.link_axes: dict[str, tuple[str, ...]] = {}  # those whose points are links, and the axes that each joins
+        self.gifts: dict[str, tuple[str, float]] = {}  # what a design can give: its axis, and its value unless given
         self.members: dict[str, Member] = {}
         self.turns: list[Turn] = []
         self.driving = False  # true while the driver adds its parts
@@ -183,7 +183,7 @@ class Blueprint:
         return thing
 
     def wire(self, synapses: Any, axis: str, ends: tuple[int, int]) -> Any:
-        """Include `synapses`, with one for each link along an axis of `WIRING`. `ends` picks its source and target."""
+        """Include `synapses`, with one for each link along one of `link_axes`. `ends` picks its source and target."""
         synapses.connect(**{key: [link[end] for link in self.axes[axis]] for key, end in zip("ij", ends, strict=True)})
         self._add(synapses, axis, sys._getframe(1))
         return synapses
@@ -280,8 +280,8 @@ class Blueprint:
         return self.parameters[name]
 
     def given(self, name: str) -> str:
-        """Code that reads what the design gives to each element, as `GIVEN` lists it."""
-        axis, default = GIVEN[name]
+        """Code that reads what the design gives to each element, as `gifts` lists it."""
+        axis, default = self.gifts[name]
         if name not in self.blocks:
             self.blocks[name] = self.columns(default, len(self.axes[axis]))[0]
         return f"settings(setting + {self.blocks[name]} + _number)"

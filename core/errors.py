@@ -36,7 +36,8 @@ def unknown(place: str, what: str, name: object, known: Iterable[object]) -> Inp
     """The error for a name that does not exist, with the nearest one that does."""
     names = [str(item) for item in known]
     hint = did_you_mean(name, names)
-    choices = f" Known: {', '.join(names[:40])}{', ...' * (len(names) > 40)}." if names else " There are none."
+    shown = names if len(names) <= 40 else [*names[:40], "..."]
+    choices = f" Known: {', '.join(shown)}." if names else " There are none."
     return InputError(f"{place}: unknown {what} {name!r}.{hint}{choices}")
 
 

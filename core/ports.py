@@ -8,7 +8,7 @@ SIGNED = (-float("inf"), float("inf"))  # the range of what can have any value
 INPUTS = """
 step : integer          # step within the trial, from 1
 ending : integer        # 1 in a trial's last step
-place : integer         # the sign for where the subject is in a maze, or -1
+place : integer         # where the subject is, if the apparatus has places; or -1
 reward : 1              # magnitude of the outcome delivered in this step
 outcome_kind : integer  # its kind, or -1 while there is none
 choosing : integer      # 1 in a step when the choice and the conditioned response are read
@@ -38,35 +38,6 @@ SEAT = ("driver", "seat")  # where the engine puts each subject's number within 
 SET_BY_CIRCUITS = ("choice", "cr", "route", "value", "activation")
 OPTIONAL = {"value"}  # a circuit need not set these, and may have variables of its own by these names
 RESPONSE_OUTPUTS = "activation : 1  # the circuit's support for the response"
-
-# For circuits that sense signs. A sign is a stimulus (numbered alike), a kind of outcome, a place or a conjunction.
-# The sorts of link that a design makes possible, and what each one joins:
-WIRING = {
-    "c1_link": ("sign", "response", "sign"),  # the last is its releaser's sign or, if it has none, the first again
-    "c2_link": ("sign", "sign"),
-    "c3_link": ("sign", "response", "sign"),
-    "goal_link": ("sign", "sign"),  # the first makes the second a goal
-    "condition": ("sign", "sign"),  # the first is part of the second, a conjunction
-}
-NAMED_AFTER = {"context": "stimulus"}  # axes whose numbered points are those of another
-# What a design can give a subject, as (axis, value unless given). `Anatomy.given` reads it.
-GIVEN = {
-    "kind": ("sign", -1),  # the kind of outcome that the sign stands for
-    "conjunctive": ("sign", 0),
-    "driven": ("sign", 0),  # 1 if the design declares its valence
-    "valence": ("sign", 0),
-    "cost": ("response", 0),  # 0 for the circuit's default
-    "reflex_only": ("response", 0),  # 1 if it is never made at random
-    "weight": ("c1_link", 0),
-    "plastic": ("c1_link", 0),
-    "release": ("c1_link", 0),  # its releaser's weight
-    "c2": ("c2_link", 0),
-    "t2": ("c2_link", 0),
-    "c3": ("c3_link", 0),
-    "t3": ("c3_link", 0),
-    "goal": ("goal_link", 0),
-    "sense": ("condition", 0),  # 1 if the condition must hold, -1 if it must not
-}
 
 
 @dataclass(frozen=True)

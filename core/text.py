@@ -6,3 +6,8 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 group" and "2,000 trials"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

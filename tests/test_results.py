@@ -217,7 +217,7 @@ def test_list_and_describe(command, tmp_path):
     (tmp_path / "mine.toml").write_text(command("describe", "transfer-of-control", "--toml").stdout)
     assert ex.load_design(tmp_path / "mine.toml") == ex.load_design("transfer-of-control")
     table = command("describe", "mine.toml").stdout
-    assert table.count("green:right>lean") == 2 and "site = prospective" in table
+    assert table.count("green:right>lean") == 2 and "silence prospective, during = [test]" in table
 
 
 @pytest.mark.parametrize("name", bundled())

@@ -1,22 +1,16 @@
 """Where subjects went in mazes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from expectancy.core.errors import InputError, unknown
-from expectancy.protocols.schema.cells import cell
+from expectancy.protocols.schema.mazes import Maze
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result
-
-
-def places_named(maze: dict[str, Any], name: str) -> list[str]:
-    """The places that a mark or a place's name stands for, in a stored maze."""
-    rows = enumerate(maze.get("grid", ()), 1)
-    return [cell(r, c) for r, row in rows for c, mark in enumerate(row, 1) if mark == name] or [name]
 
 
 def starts(result: "Result", group: str, phase: str) -> NDArray[np.int64]:
@@ -44,7 +38,9 @@ def path(result: "Result", group: str, phase: str, trial: int, subject: int) -> 
 def visited(result: "Result", name: str, group: str, phase: str) -> NDArray[np.float64]:
     """For each (subject, trial), 1 if its path touched a mark or place, else 0."""
     signs = result.labels("sign_name")
-    places = {place for maze in result.design["mazes"].values() for place in places_named(maze, name)} & set(signs)
+    places = {place for maze in result.design["mazes"].values() for place in Maze(**maze).places_named(name)} & set(
+        signs
+    )
     if not places:
         raise unknown("measure visit", "mark or place", name, signs)
     hits = np.flatnonzero(np.isin(result.data["path"].values, [signs.index(place) for place in places]))

@@ -69,7 +69,7 @@ def draw(wiring: Wiring, marks: Marks) -> Figure:
     centres, routes, (width, height) = _layout(boxes, arrows)
     margin = max(10.0, (420 - width) / 2)
     notes = textwrap.wrap(" ".join([KEY, *marks.notes]), int((width + 2 * margin - 20) / LETTER))
-    below = LINE * (len(notes) + 1) + 45 * bool(marks.scale)
+    below = LINE * (len(notes) + 1) + (45 if marks.scale else 0)
     extent = width + 2 * margin, height + below + 40
     with styled():
         figure = ShownFigure((extent[0] / 72, extent[1] / 72))
@@ -91,7 +91,7 @@ def draw(wiring: Wiring, marks: Marks) -> Figure:
 
 def _site_label(row: Row, marks: Marks) -> str:
     effect, clear = marks.effects.get(row.site, (None, False))
-    words = [row.site, marks.lesions.get(row.site), effect is not None and f"{effect:+z.2f}{'*' * clear}"]
+    words = [row.site, marks.lesions.get(row.site), effect is not None and f"{effect:+z.2f}{'*' if clear else ''}"]
     return "  ".join(word for word in words if word)
 
 

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from expectancy.analysis.measures.paths import places_named
 from expectancy.analysis.plots.curves import new_axes
 from expectancy.analysis.plots.style import look, styled
 from expectancy.core.errors import InputError
 from expectancy.protocols.schema.cells import MOVES, cell
+from expectancy.protocols.schema.mazes import OPEN, WALL, Maze
 
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result
@@ -51,9 +51,9 @@ def plot_maze(
     )
     with styled():
         ax = new_axes(ax)
-        spots = _draw_grid(ax, maze, blocked) if "grid" in maze else _draw_graph(ax, maze, blocked)
+        spots = _draw_grid(ax, maze, blocked) if maze.grid else _draw_graph(ax, maze, blocked)
         if valence is not None:
-            _draw_valence(ax, spots, valence, "grid" in maze)
+            _draw_valence(ax, spots, valence, bool(maze.grid))
         if policy is not None:
             _draw_policy(ax, spots, policy, maze)
         x, y = np.transpose([spots.get(place, spots[path[0]]) for place in path[:step]]) + 0.18  # beside the arrows
@@ -85,14 +85,14 @@ def _last(result: Result, group: str, phase: str) -> int:
     return int(result.codes("trial_type", *result.cells(group, phase)[0]).shape[1])
 
 
-def _standing(result: Result, phase: dict[str, Any], moves: int) -> tuple[dict[str, Any], set[str]]:
+def _standing(result: Result, phase: dict[str, Any], moves: int) -> tuple[Maze, set[str]]:
     """The maze and its blocked places, after so many moves in the phase."""
     name, blocked = phase["maze"], phase["blocked"]
     for change in phase["changes"]:
         if change["step"] <= moves:
             name, blocked = change.get("maze", name), change["blocked"]
-    maze = result.design["mazes"][name]
-    return maze, {place for mark in blocked for place in places_named(maze, mark)}
+    maze = Maze(**result.design["mazes"][name])
+    return maze, {place for mark in blocked for place in maze.places_named(mark)}
 
 
 def _recorded(
@@ -106,10 +106,10 @@ def _recorded(
     return None
 
 
-def _draw_grid(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
-    marks = {(r, c): mark for r, row in enumerate(maze["grid"], 1) for c, mark in enumerate(row, 1)}
+def _draw_grid(ax: Axes, maze: Maze, blocked: set[str]) -> Spots:
+    marks = maze.marks
     height, width = max(marks)
-    shade = [float(mark == "#") for mark in marks.values()]
+    shade = [float(mark == WALL) for mark in marks.values()]
     edges = np.arange(width + 1) + 0.5, np.arange(height + 1) + 0.5
     ax.pcolormesh(
         *edges, np.reshape(shade, (height, width)), cmap="Greys", vmin=0, vmax=1.3, edgecolor="0.85", linewidth=0.5
@@ -117,22 +117,22 @@ def _draw_grid(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
     for (r, c), mark in marks.items():
         if cell(r, c) in blocked:
             ax.add_patch(Rectangle((c - 0.5, r - 0.5), 1, 1, fill=False, hatch="xxx", color="0.3", zorder=2.8))
-        if mark not in "#.":
+        if mark not in (WALL, OPEN):
             ax.text(c - 0.42, r - 0.42, mark, va="top", fontsize=9, fontweight="bold", zorder=6)
     ax.set(xlim=(0.5, width + 0.5), ylim=(height + 0.5, 0.5), aspect="equal")
     return {cell(r, c): (c, r) for r, c in marks}
 
 
-def _draw_graph(ax: Axes, maze: dict[str, Any], blocked: set[str]) -> Spots:
+def _draw_graph(ax: Axes, maze: Maze, blocked: set[str]) -> Spots:
     """Places stand in columns, by their distance from the start."""
-    doors, depth = maze["doors"], {maze["start"]: 0}
-    for place in (queue := [maze["start"]]):
+    doors, depth = (maze.doors or {}), {str(maze.start): 0}
+    for place in (queue := [str(maze.start)]):
         for beyond in doors.get(place, {}).values():
             if beyond not in depth:
                 depth[beyond] = depth[place] + 1
                 queue.append(beyond)
     columns = defaultdict(list)
-    for place in dict.fromkeys([*doors, *maze["goals"]]):
+    for place in dict.fromkeys([*doors, *maze.goals]):
         columns[depth.get(place, -1)].append(place)
     spots = {place: (2.0 * x, 2.0 * y) for x, places in columns.items() for y, place in enumerate(places)}
     for place, exits in doors.items():
@@ -166,16 +166,16 @@ def _draw_valence(ax: Axes, spots: Spots, valence: xr.DataArray, grid: bool) -> 
         ax.scatter(x, y, 130, list(levels.values()), zorder=2.5, **style)
 
 
-def _draw_policy(ax: Axes, spots: Spots, policy: xr.DataArray, maze: dict[str, Any]) -> None:
+def _draw_policy(ax: Axes, spots: Spots, policy: xr.DataArray, maze: Maze) -> None:
     actions = json.loads(policy.attrs["names"])
     arrows: list[tuple[float, ...]] = []
     for place, code in policy.to_series().items():
         if place in spots and code >= 0:
-            if "grid" in maze:
+            if maze.grid:
                 down, right = MOVES.get(actions[int(code)], (0, 0))
                 arrows.append((spots[place][0] - 0.25 * right, spots[place][1] - 0.25 * down, 0.5 * right, 0.5 * down))
             else:
-                beyond = spots[maze["doors"].get(place, {}).get(actions[int(code)], place)]
+                beyond = spots[(maze.doors or {}).get(place, {}).get(actions[int(code)], place)]
                 arrows.append((*spots[place], *(0.5 * np.subtract(beyond, spots[place]))))
     if arrows:
         ax.quiver(*np.transpose(arrows), angles="xy", scale_units="xy", scale=1, units="xy", width=0.05, zorder=3)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from expectancy.core.text import counted
 from expectancy.protocols.schema import synopsis
 
 BRIAN = (
@@ -15,10 +16,10 @@ def paragraph(design: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
     """The circuit and its parameters, the groups and their treatments, the software and the statistics."""
     versions, groups, about = provenance["versions"], design["groups"], provenance.get("circuit", "").rstrip(".")
     sizes = {group["subjects"] for group in groups.values()}
-    counted = f"{min(sizes)}" + (f" to {max(sizes)}" if len(sizes) > 1 else "")
+    size = f"{min(sizes)} to {max(sizes)}" if len(sizes) > 1 else min(sizes)
+    circuit = design["circuit"]["name"] + (f" [{about}]" if about else "")
     sentences = [
-        f"We simulated {len(groups)} group{'s' * (len(groups) > 1)} of {counted} subjects on the circuit "
-        f"{design['circuit']['name']}{f' [{about}]' * bool(about)}",
+        f"We simulated {counted(len(groups), 'group')} of {size} subjects on the circuit {circuit}",
         f"Its parameters were {synopsis.settings(design['circuit'], ['name']) or 'none'}",
         *synopsis.shared(design),
     ]

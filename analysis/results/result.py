@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from expectancy.analysis.io.folders import run_files
 from expectancy.analysis.measures import paths
-from expectancy.analysis.measures.labels import MAZE_MEASURES, MEASURES
+from expectancy.analysis.measures.labels import MAZE_MEASURES, MEASURES, Offer, in_place_of_accuracy, main_measures
 from expectancy.analysis.measures.scores import scores
 from expectancy.analysis.measures.statistics import summarise
 from expectancy.analysis.measures.verdicts import verdicts
@@ -21,7 +21,7 @@ from expectancy.analysis.reports import methods
 from expectancy.analysis.results import table
 from expectancy.analysis.results.stored import Stored
 from expectancy.core.errors import InputError, unknown
-from expectancy.core.text import Text
+from expectancy.core.text import Text, counted
 
 CLEARLY_NEGATIVE = 0.1  # a trial type's mean value, as a share of the largest, from which a summary shows `value`
 
@@ -169,7 +169,8 @@ class Result(Stored):
         """
         found = [array for (variable, how), array in self.traces.items() if variable == name and per in (None, how)]
         if not found:
-            raise unknown("trace", f"recording{f' per {per}' * bool(per)}", name, {key[0]: 0 for key in self.traces})
+            what = f"recording per {per}" if per else "recording"
+            raise unknown("trace", what, name, dict.fromkeys(variable for variable, _ in self.traces))
         if len(found) > 1:
             raise InputError(f"trace: {name!r} was recorded in several ways. Say which with `per`.")
         array = found[0]
@@ -196,7 +197,7 @@ class Result(Stored):
         tables = []
         for measure in self.main_measures():
             if measure.startswith("response:"):  # only where it stands in for accuracy
-                offering = self._in_place_of_accuracy()[measure]
+                offering = in_place_of_accuracy(self._offers)[measure]
                 cells = [c for c in self.cells(None, None) if np.isin(self.codes("trial_type", *c), offering).any()]
                 tables += [summarise(scores(self, measure, group=group, phase=phase)) for group, phase in cells]
             else:
@@ -210,21 +211,18 @@ class Result(Stored):
         negative, that is one too.
         """
         mazes = ["maze" in phase for group in self.groups for phase in self.phases_of(group).values()]
-        measures = ["correct"] if self.data["type_has_accuracy"].any() else []
-        measures += self._in_place_of_accuracy()
-        if not all(mazes) and not np.isnan(self.data["cr"].values[0]).all():  # a circuit need not give one
-            measures += ["cr", "value"] if self._has_negative_cue else ["cr"]
-        if any(mazes):
-            measures += ["steps", "reached"]
+        gives_cr = not all(mazes) and not np.isnan(self.data["cr"].values[0]).all()  # a circuit need not
+        measures = [
+            name for name in main_measures(self._offers, cr=gives_cr, mazes=any(mazes)) if name != "wrong_turns"
+        ]
+        if gives_cr and self._has_negative_cue:
+            measures.insert(measures.index("cr") + 1, "value")
         return measures
 
-    def _in_place_of_accuracy(self) -> dict[str, list[int]]:
-        """For each response's share, the trial types that offer it freely and have no accuracy."""
-        types: dict[str, list[int]] = {}
-        for code in np.flatnonzero(~self.data["type_has_accuracy"].values & ~self.data["type_forced"].values).tolist():
-            for response in filter(None, str(self.data["type_offered"].values[code]).split(",")):
-                types.setdefault(f"response:{response}", []).append(code)
-        return types
+    @cached_property
+    def _offers(self) -> list[Offer]:
+        offered = [text.split(",") if text else [] for text in self.labels("type_offered")]
+        return list(map(Offer, offered, self.labels("type_has_accuracy"), self.labels("type_forced")))
 
     @cached_property
     def _has_negative_cue(self) -> bool:
@@ -276,6 +274,6 @@ class Result(Stored):
         title = f"{self.design['title']}: " if "title" in self.design else ""
         recorded = f"; recorded {', '.join(dict.fromkeys(name for name, _ in self.traces))}" if self.traces else ""
         return (
-            f"{title}{self.data.sizes['subject']:,} subjects in {len(self.groups)} group{'s' * (len(self.groups) > 1)} "
+            f"{title}{self.data.sizes['subject']:,} subjects in {counted(len(self.groups), 'group')} "
             f"on {self.design['circuit']['name']}, seed {self.design['seed']}{recorded}"
         )

@@ -218,7 +218,7 @@ class Screen(Tabled):
         table = self.select(group, phase, strength, onset)
         sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
         rows = table["second_site"].where(table["second_site"] != "", table["site"]).map(sites.index).to_numpy(int)
-        columns = table["site"].map(sites.index).to_numpy(int) * paired
+        columns = table["site"].map(sites.index).to_numpy(int) if paired else np.zeros(len(table), int)
         effects = np.full((len(sites), len(sites) if paired else 1), np.nan)
         effects[rows, columns], clear = table["estimate"], ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
         with styled():
@@ -229,7 +229,8 @@ class Screen(Tabled):
                 ax.plot(columns[lost], rows[lost], label="diverged", **DIVERGED)
                 ax.legend(loc="upper right")
             ax.set_yticks(range(len(sites)), sites, fontsize=7)
-            ax.set_xticks(range(len(sites) * paired), sites * paired, fontsize=7, rotation=90)
+            across = sites if paired else []
+            ax.set_xticks(range(len(across)), across, fontsize=7, rotation=90)
             first = table.iloc[0]
             ax.figure.colorbar(shown, ax=ax, label=f"{first['measure']}: lesioned less sham")
             ax.set_title(f"{first['group']}, {first['phase']}\nstrength {first['strength']:g}, from {first['onset']}")

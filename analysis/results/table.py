@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from expectancy.analysis.measures.labels import MAZE_MEASURES
+
 if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result
 
@@ -93,7 +95,7 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
         "retention": data["type_retention"].values[kind],
         "context": _categories(kind, result.labels("type_context")),
     }
-    for name in ("steps", "wrong_turns", "reached") * ("steps" in data):
+    for name in MAZE_MEASURES if "steps" in data else ():
         values = data[name].values.take(cells).astype(np.int32)
         table[name] = pd.arrays.IntegerArray(values, values < 0)
     between = _between_subjects(result, rows)

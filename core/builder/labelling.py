@@ -11,7 +11,6 @@ from expectancy.core import brian
 from expectancy.core.blueprint import Blueprint, Member
 from expectancy.core.description import Axes
 from expectancy.core.errors import InputError
-from expectancy.core.ports import WIRING
 
 
 def label(net: Blueprint, member: Member, layouts: Mapping[str, Axes]) -> Axes:
@@ -30,7 +29,7 @@ def label(net: Blueprint, member: Member, layouts: Mapping[str, Axes]) -> Axes:
 def _of_synapses(net: Blueprint, member: Member, layouts: Mapping[str, Axes]) -> Axes:
     """Those of its source and target, after any that it is added `per`; or, where that would not do, a list."""
     synapses, (sources, targets) = member.thing, brian.ends(member.thing)
-    if member.per and member.per[0] in WIRING:
+    if member.per and member.per[0] in net.link_axes:
         return Axes.grid(member.per, [len(synapses)])
     for dim in member.per:
         if dim not in brian.declared(synapses):
@@ -51,7 +50,7 @@ def _along(net: Blueprint, layouts: Mapping[str, Axes], group: Any, dim: str) ->
     layout = layouts[net.member(group).name]
     if (points := layout.along(dim)) is not None:
         return points[group.start : group.stop] if isinstance(group, b2.Subgroup) else points
-    if len(layout.dims) == 1 and (members := WIRING.get(layout.dims[0], ())).count(dim) == 1:
+    if len(layout.dims) == 1 and (members := net.link_axes.get(layout.dims[0], ())).count(dim) == 1:
         return np.array([link[members.index(dim)] for link in net.axes[layout.dims[0]]])
     if isinstance(group, b2.Synapses):
         ends = [layouts[net.member(end).name].along(dim) for end in (group.source, group.target)]

@@ -3,7 +3,7 @@
 import functools
 import platform
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -63,19 +63,19 @@ class Experiment:
 
     def tiles(self, size: int) -> Iterator["Seating"]:
         """All subjects, `size` at a time."""
-        seating = Seating(self, size)
+        batches, taken = list[Seated](), 0
         for logbook in self.logbooks:
             for settings in logbook.settings:
                 start, total = 0, len(settings.cohort.numbers)
                 while start < total:
-                    if seating.taken == size:
-                        yield seating
-                        seating = Seating(self, size)
-                    count = min(total - start, size - seating.taken)
-                    batch = Batch(settings.cohort, settings.timeline, slice(start, start + count))
-                    seating.rows.append((logbook, settings, batch, seating.taken))
-                    seating.taken, start = seating.taken + count, start + count
-        yield seating
+                    if taken == size:
+                        yield Seating(self.assembly, size, batches)
+                        batches, taken = [], 0
+                    count = min(total - start, size - taken)
+                    members = slice(start, start + count)
+                    batches.append(Seated(settings.cohort, settings.timeline, members, logbook, settings, taken))
+                    taken, start = taken + count, start + count
+        yield Seating(self.assembly, size, batches)
 
     def _weight(self) -> int:
         """What the costliest subject takes, in trials of a rate circuit. Four stored values count as one."""
@@ -113,31 +113,38 @@ class Experiment:
         ]
 
 
+@dataclass(frozen=True)
+class Seated(Batch):
+    """A batch, with its first seat in a tile, and where its settings come from and its trials go."""
+
+    logbook: Logbook
+    settings: Settings
+    first_seat: int
+
+
 @dataclass
 class Seating:
-    """Maps the subjects of one tile to rows of the engine's arrays."""
+    """The batches of one tile: the engine's work."""
 
-    experiment: Experiment
+    assembly: Assembly
     size: int
-    rows: list[tuple[Logbook, Settings, Batch, int]] = field(default_factory=list)  # the int is the first seat
-    taken: int = 0
+    batches: list[Seated]
 
     @property
     def trials(self) -> int:
         """How many trials the tile runs, at most."""
-        return sum(len(batch.keys) * batch.cohort.length for _, _, batch, _ in self.rows)
+        return sum(len(batch.keys) * batch.cohort.length for batch in self.batches)
 
     def tile(self) -> Tile:
         """The tile's tables."""
-        assembly = self.experiment.assembly
-        defaults = assembly.defaults
-        self._tables = Tables([batch for _, _, batch, _ in self.rows], assembly.shape, self.size, len(defaults))
+        assembly, defaults = self.assembly, self.assembly.defaults
+        self._tables = Tables(self.batches, assembly.shape, self.size, len(defaults))
         table = [np.array(defaults, float)]
         switches = np.zeros((self.size, len(assembly.spec.switches)), bool)
-        for logbook, settings, batch, first in self.rows:
-            switches[first : first + len(batch.keys)] = settings.switched_on
-            rows = settings.rows(batch.members)
-            for recording in logbook.recordings:
+        for batch in self.batches:
+            switches[batch.first_seat : batch.first_seat + len(batch.keys)] = batch.settings.switched_on
+            rows = batch.settings.rows(batch.members)
+            for recording in batch.logbook.recordings:
                 watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
                 for column, ends in zip(assembly.windows[recording.probe], np.transpose(spans), strict=True):
                     rows[watched, :, :, column] = ends[:, None]
@@ -146,11 +153,10 @@ class Seating:
 
     def take(self, logs: Logs) -> None:
         """Hand each design its part of the tile's output."""
-        assembly, tables = self.experiment.assembly, self.__dict__.pop("_tables")
-        for (logbook, _, batch, first), order, offset in zip(
-            self.rows, tables.schedules, tables.first_delivery, strict=True
-        ):
-            batch_logs = {event: log.of(first, len(order)) for event, log in logs.items()}
+        assembly, tables = self.assembly, self.__dict__.pop("_tables")
+        for batch, order, offset in zip(self.batches, tables.schedules, tables.first_delivery, strict=True):
+            logbook = batch.logbook
+            batch_logs = {event: log.of(batch.first_seat, len(order)) for event, log in logs.items()}
             trials = by_position(batch_logs[TRIAL_OVER], batch.cohort.length)
             if diverged := assembly.runaways.find(batch_logs, trials, batch.cohort):
                 subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + logbook.study.skipped

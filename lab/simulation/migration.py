@@ -12,11 +12,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from expectancy.analysis.results.result import Result
-from expectancy.core.ports import WIRING
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
 from expectancy.protocols.planning.plan import GroupPlan, outcomes_of
 from expectancy.protocols.planning.trials import WITHHOLD, offered_in
 from expectancy.protocols.schema.design import Design
+from expectancy.protocols.schema.links import WIRING
 from expectancy.simulation.finding import bundled_circuit
 from expectancy.simulation.logbook import response_roles
 

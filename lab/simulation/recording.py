@@ -88,14 +88,16 @@ class Recording:
         """For each epoch, the positions from and until which it records."""
         spans = [range(epoch.stage.start, epoch.stage.stop)[self.trials] for epoch in epochs]
         return [
-            (span.start, span.stop * (epoch.stage.name in self.phases))
+            (span.start, span.stop if epoch.stage.name in self.phases else 0)
             for span, epoch in zip(spans, epochs, strict=True)
         ]
 
     def take(self, log: Log, cohort: Cohort, members: slice) -> None:
         """File the samples of these subjects."""
+        if not self.watches(cohort, members).any():
+            return
         rows = np.repeat(np.searchsorted(self.subjects, cohort.numbers[members]).astype(np.int32), log.counts)
-        for start in range(0, len(rows) * self.watches(cohort, members).any(), SAMPLES_AT_A_TIME):
+        for start in range(0, len(rows), SAMPLES_AT_A_TIME):
             some = slice(start, start + SAMPLES_AT_A_TIME)
             self._file(log.rows[some], rows[some], cohort)
 

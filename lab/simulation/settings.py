@@ -9,12 +9,12 @@ from expectancy.circuits import Circuit
 from expectancy.core.description import EFFECTS
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
-from expectancy.core.ports import GIVEN
 from expectancy.core.streams import draw_number, uniform
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.signs import endowment, motives
 from expectancy.protocols.planning.timeline import timeline
 from expectancy.protocols.schema.design import Design, Lesion, Spread
+from expectancy.protocols.schema.links import GIVEN
 from expectancy.simulation.assembly import Assembly
 
 Values = Mapping[str, float | Spread]

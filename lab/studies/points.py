@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from expectancy.analysis.measures.labels import Offer, main_measures
 from expectancy.analysis.measures.scores import window_means
 from expectancy.circuits import Circuit
 from expectancy.core.errors import InputError, unknown
@@ -46,11 +47,9 @@ class Scores(NamedTuple):
 def _measures(study: Study, circuit: Circuit, outputs: list[str]) -> tuple[list[str], list[str]]:
     """The measures that score a design by default, and the others that it has."""
     kinds = [kind for cohort in study.cohorts for kind in cohort.types]
-    offers = [kind.offered for kind in kinds if not kind.has_accuracy and not kind.forced]
-    usual = ["correct"] if any(kind.has_accuracy for kind in kinds) else []
-    usual += dict.fromkeys(f"response:{name}" for offered in offers for name in offered)
-    usual += ["cr"] if "cr" in outputs and not all(kind.maze for kind in kinds) else []
-    usual += ["steps", "wrong_turns", "reached"] if any(kind.maze for kind in kinds) else []
+    offers = [Offer(kind.offered, kind.has_accuracy, bool(kind.forced)) for kind in kinds]
+    in_maze = [bool(kind.maze) for kind in kinds]
+    usual = main_measures(offers, cr="cr" in outputs and not all(in_maze), mazes=any(in_maze))
     others = ["value"] if "value" in outputs else []
     others += ["reward", *(f"response:{name}" for name in study.labels["response"])]
     others += [f"route:{name}" for name in circuit.routes]

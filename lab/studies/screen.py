@@ -58,7 +58,7 @@ def screen(
                 raise unknown("screen", what, name, allowed)
     if not all(0 <= strength <= 1 for strength in strengths):
         raise InputError(f"screen: strengths run from 0 to 1, but are {list(strengths)}.")
-    cuts = [(site,) for site in sites] + list(itertools.combinations(sites, 2)) * pairs
+    cuts = [(site,) for site in sites] + (list(itertools.combinations(sites, 2)) if pairs else [])
     cases: list[Case] = [((), 0.0, START), *itertools.product(cuts, strengths, onsets)]
     check_limit("screen", "points in a sweep", len(cases))
 
@@ -66,10 +66,11 @@ def screen(
         cut, strength, onset = cases[number]
         lesions = [{"site": site, "strength": strength} | ({"from": onset} if onset in phases else {}) for site in cut]
         groups = {
-            name: group | {"lesions": group["lesions"] + lesions * (onset not in phases or onset in group["phases"])}
+            name: group | {"lesions": group["lesions"] + lesions}
             for name, group in points.plain["groups"].items()
+            if onset not in phases or onset in group["phases"]
         }
-        return points.plain | {"groups": groups}
+        return points.plain | {"groups": points.plain["groups"] | groups}
 
     with Job(engine, scheduler, out, overwrite, Screen.FILES) as job:
         result = Screen(_effects(points, cases, points.run(job, len(cases), variant, [points.plain], cases)))

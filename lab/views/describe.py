@@ -9,8 +9,9 @@ from typing import Any
 from expectancy.circuits import CIRCUITS, Circuit
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.text import Text
+from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.trials import TrialType
-from expectancy.protocols.schema.design import MAZE_KEYS
+from expectancy.protocols.schema import synopsis
 from expectancy.protocols.schema.files import Source, bundled, design_file, load_design
 from expectancy.simulation.descriptions import description_of
 from expectancy.simulation.finding import AnyCircuit, find_circuit, names_circuit
@@ -21,10 +22,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     cells = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def _pairs(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in values.items())
 
 
 def list_designs() -> Text:
@@ -104,56 +101,36 @@ def _timing(kind: TrialType) -> str:
 
 def _design(source: Source, chosen: AnyCircuit) -> str:
     (study,) = prepare(source, circuit=chosen).studies
-    design = study.design
-    circuit = textwrap.indent(textwrap.fill(_pairs(design.circuit.model_dump(exclude_none=True)), 100), "  ")
+    design, plain = study.design, study.design.plain()
+    circuit = textwrap.indent(textwrap.fill(synopsis.settings(plain["circuit"]), 100), "  ")
     outcomes = [
         (name, o.kind or name, o.magnitude, o.omission, o.delay) for name, o in design.outcomes.items() if not o.mix
     ]
-    mixes = "".join(f"\n  {name}: a mix of {_pairs(o.mix)}" for name, o in design.outcomes.items() if o.mix)
+    mixes = "".join(f"\n  {name}: a mix of {synopsis.settings(o.mix)}" for name, o in design.outcomes.items() if o.mix)
     sections = [
         "\n".join(filter(None, [design.title, design.description and textwrap.fill(design.description, 100)])),
         f"Circuit\n{circuit}",
         f"Seed\n  {design.seed}",
         "Outcomes\n" + _table(["name", "kind", "magnitude", "omission", "delay"], outcomes) + mixes,
     ]
-    for cohort in (cohort for cohort in study.cohorts if not cohort.variant):
-        rows, notes = (
-            [],
-            cohort.group.model_dump(
-                include={"factors", "parameters", "counterbalance", "drives", "innate"}, exclude_defaults=True
-            ),
-        )
-        for stage in cohort.stages:
-            for trial, index in zip(stage.phase.trials, stage.types, strict=True):
-                kind = cohort.types[index]
-                rows.append(
-                    (stage.name, trial.count * stage.phase.sessions, kind.name, ", ".join(kind.offered), _timing(kind))
-                )
-            shown = {
-                "order",
-                "sessions",
-                "criterion",
-                "parameters",
-                "devalue",
-                "retention",
-                "satiation",
-                "drives",
-                "box",
-            }
-            shown |= MAZE_KEYS
-            notes |= (
-                {f"phase {stage.name}": given}
-                if (given := stage.phase.model_dump(include=shown, exclude_defaults=True))
-                else {}
-            )
-        for number, lesion in enumerate(cohort.group.lesions, 1):
-            notes[f"lesion {number}"] = lesion.model_dump(exclude_none=True, by_alias=True)
-        lines = [f"Group {cohort.name}: {cohort.group.subjects} subjects, stream {cohort.group.stream}"]
-        lines.append(_table(["phase", "trials", "trial type", "on offer", "steps"], rows))
-        lines += [f"  {key}: {_pairs(value) if isinstance(value, dict) else value}" for key, value in notes.items()]
-        sections.append("\n".join(lines))
-    for key, value in design.model_dump(include={"innate", "drives"}, exclude_defaults=True).items():
-        sections.append(f"{key.capitalize()}\n  {_pairs(value)}")
+    sections += [_group(cohort, plain["groups"][cohort.name]) for cohort in study.cohorts if not cohort.variant]
+    sections += [
+        f"{key.capitalize()}\n  {synopsis.settings(plain[key])}" for key in ("innate", "drives") if plain.get(key)
+    ]
     sections += [f"Check\n  {check.says}" for check in design.checks]
-    sections += [f"Record\n  {_pairs(record.model_dump(exclude_none=True))}" for record in design.record]
+    sections += [f"Record\n  {synopsis.settings(record)}" for record in plain["record"]]
     return "\n\n".join(filter(None, sections))
+
+
+def _group(cohort: Cohort, plain: dict[str, Any]) -> str:
+    rows = []
+    for stage in cohort.stages:
+        for trial, index in zip(stage.phase.trials, stage.types, strict=True):
+            kind, count = cohort.types[index], trial.count * stage.phase.sessions
+            rows.append((stage.name, count, kind.name, ", ".join(kind.offered), _timing(kind)))
+    notes = {"factors": synopsis.settings(plain["factors"])}
+    notes |= {f"phase {name}": synopsis.phase_settings(phase) for name, phase in plain["phases"].items()}
+    notes["treatment"] = "; ".join(filter(None, synopsis.treatment(plain)))
+    heading = f"Group {cohort.name}: {cohort.group.subjects} subjects, stream {cohort.group.stream}"
+    table = _table(["phase", "trials", "trial type", "on offer", "steps"], rows)
+    return "\n".join([heading, table, *(f"  {key}: {text}" for key, text in notes.items() if text)])

@@ -13,6 +13,7 @@ from expectancy.core.limits import LIMITS
 from expectancy.core.spec import Event
 from expectancy.protocols.apparatus import Apparatus, apparatus_for, drawn_delivery
 from expectancy.protocols.driver.tables import tables_for
+from expectancy.protocols.schema.links import GIVEN, WIRING
 
 LOG = ["position", "response", "delivery", "conditioned", "valued", "control"]  # what is kept of every trial
 
@@ -55,11 +56,19 @@ class Driver:
     def present(self, net: Blueprint) -> None:
         """Add what happens before the circuit's step."""
         net.tables |= tables_for(self.shape)
+        self._add_signs(net)
         self._add_groups(net)
         self._begin_trial(net)
         self._begin_step(net)
         for apparatus in self.apparatus:
             apparatus.sense(net)
+
+    def _add_signs(self, net: Blueprint) -> None:
+        """The axes of signs and their links. A sort of link that the design never needs gets a silent one."""
+        net.link_axes |= WIRING
+        net.gifts |= GIVEN
+        net.axes["sign"] = range(self.shape.signs)
+        net.axes |= {name: self.shape.wiring.get(name) or [(0,) * len(dims)] for name, dims in WIRING.items()}
 
     def _add_groups(self, net: Blueprint) -> None:
         shape = self.shape

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from expectancy.core.ports import NAMED_AFTER, WIRING
 from expectancy.protocols.planning.counterbalancing import Swap
 from expectancy.protocols.planning.trials import Delivery, MazeRun, TrialType
 from expectancy.protocols.schema.design import Group, Phase, Schedule
 from expectancy.protocols.schema.innate import Innate
+from expectancy.protocols.schema.links import WIRING
+
+NAMED_AFTER = {"context": "stimulus"}  # axes whose numbered points are those of another
 
 
 @dataclass(frozen=True)

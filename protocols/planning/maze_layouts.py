@@ -49,7 +49,7 @@ def lay_out(
         doors |= maze.doors or {}
         layout = MazeLayout(doors, str(maze.start), frozenset(maze.goals), {place: [place] for place in doors})
     else:
-        layout = _grid(maze.grid, maze, set(also))
+        layout = _grid(maze, set(also))
     shut = {place for name in blocked for place in layout.find(where, name)}
     first, *more = layout.find(where, start) if start else [layout.start]
     if more or first in shut | layout.goals:
@@ -61,8 +61,8 @@ def lay_out(
     return MazeLayout(doors, first, layout.goals, layout.names)
 
 
-def _grid(rows: list[str], maze: Maze, also: set[str]) -> MazeLayout:
-    marks = {(r, c): mark for r, row in enumerate(rows, 1) for c, mark in enumerate(row, 1)}
+def _grid(maze: Maze, also: set[str]) -> MazeLayout:
+    marks = maze.marks
     doors: dict[str, dict[str, str]] = {}
     names: dict[str, list[str]] = defaultdict(list)
     for (r, c), mark in marks.items():

@@ -197,7 +197,7 @@ class GroupPlan:
         moves: list[str] = []
         for maze in (self.design.mazes[name] for name in names if name in self.design.mazes):
             moves += [action for exits in maze.doors.values() for action in exits] if maze.doors else MOVES
-        return moves + self.innate.actions * bool(moves)
+        return moves + self.innate.actions if moves else []
 
     @cached_property
     def swaps(self) -> list[Swap]:

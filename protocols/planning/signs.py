@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.limits import check_limit
-from expectancy.core.ports import GIVEN, WIRING
 from expectancy.protocols.planning.cohort import Cohort, Stage
 from expectancy.protocols.planning.trials import Chances
 from expectancy.protocols.schema.design import Design
 from expectancy.protocols.schema.innate import NOT
+from expectancy.protocols.schema.links import GIVEN, WIRING
 
 Point = int | tuple[int, ...]  # a sign, a response or a link
 

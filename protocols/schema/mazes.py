@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from expectancy.core.errors import unknown
 from expectancy.core.model import Model
+from expectancy.protocols.schema.cells import cell
 from expectancy.protocols.schema.fields import Count, Label, Name, Names
 
 WALL, OPEN, START = "#", ".", "S"
@@ -31,6 +32,15 @@ class Maze(Model):
             raise ValueError("give either a `grid` or `doors`")
         self._check_graph() if self.grid is None else self._check_grid(self.grid)
         return self
+
+    @property
+    def marks(self) -> dict[tuple[int, int], str]:
+        """The mark at each row and column of a grid."""
+        return {(r, c): mark for r, row in enumerate(self.grid or (), 1) for c, mark in enumerate(row, 1)}
+
+    def places_named(self, name: str) -> list[str]:
+        """The places that a mark, or a place's own name, stands for."""
+        return [cell(*where) for where, mark in self.marks.items() if mark == name] or [name]
 
     def _check_grid(self, rows: list[str]) -> None:
         marks = [WALL, OPEN, START, *DOORS, *self.goals, *self.landmarks]

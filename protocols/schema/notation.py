@@ -55,5 +55,5 @@ def parse(text: str) -> dict[str, Any]:
 
 def write(stimuli: list[str], rewards: dict[str, str], outcome: str | None, forced: str | None) -> str:
     """The notation for a trial type, without its count."""
-    pairs = ", ".join(f"{response}{'!' * (response == forced)}>{earned}" for response, earned in rewards.items())
+    pairs = ", ".join(f"{response}{'!' if response == forced else ''}>{earned}" for response, earned in rewards.items())
     return "+".join(stimuli) + (f":{pairs}" if rewards else f">{outcome}")

@@ -47,13 +47,17 @@ def phase_lines(phase: Mapping[str, Any]) -> list[str]:
     for trial in phase["trials"][:MOST_LINES]:
         written = notation.write(trial["stimuli"], trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
         extras = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
-        lines.append(
-            f"{trial['count']}{'#' * trial['probe']} {'runs' if 'maze' in phase else written} {extras}".strip()
-        )
+        count = f"{trial['count']}#" if trial["probe"] else trial["count"]
+        lines.append(f"{count} {'runs' if 'maze' in phase else written} {extras}".strip())
     if (more := len(phase["trials"]) - MOST_LINES) > 0:
         lines.append(f"and {more} more trial types")
+    return [*lines, *filter(None, [phase_settings(phase)])]
+
+
+def phase_settings(phase: Mapping[str, Any]) -> str:
+    """All that a phase sets, beside its trials."""
     usual = [key for key, default in (("order", "shuffled"), ("sessions", 1)) if phase[key] == default]
-    return [*lines, *filter(None, [settings(phase, ["trials", *usual])])]
+    return settings(phase, ["trials", *usual])
 
 
 def shared(design: Mapping[str, Any]) -> list[str]:
