@@ -6,12 +6,14 @@ from expectancy.circuits.five_factor import FiveFactor
 from expectancy.circuits.rivals.actor_critic import ActorCritic
 from expectancy.circuits.rivals.atp import ATP
 from expectancy.circuits.rivals.moren import Moren
+from expectancy.circuits.rivals.q_learning import QLearning
 from expectancy.circuits.rivals.rescorla_wagner import RescorlaWagner
+from expectancy.circuits.rivals.rlwm import RLWM
 from expectancy.circuits.spiking import SpikingAffATP
 
-CIRCUITS: dict[str, type[Circuit]] = {
-    circuit.name: circuit for circuit in (AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren, RescorlaWagner)
-}
+THEORIES = (AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren, RescorlaWagner)
+FOR_FITTING = (QLearning, RLWM)  # descriptions of choices, which the grid leaves out unless they are named
+CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (*THEORIES, *FOR_FITTING)}
 
 
 __all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP"]

@@ -39,6 +39,9 @@ class Circuit(ABC):
     ticks: ClassVar[int] = 1  # of the network's clock in one step
     subjects: ClassVar[int] = 200  # per group, in `replicate`
     free: ClassVar[dict[str, tuple[float, float]]] = {}  # what `fit` varies, with bounds; it needs `likelihood`
+    freeable: ClassVar[dict[str, tuple[float, float]]] = {}  # bounds for others, where their range would not do
+    per_reward: ClassVar[tuple[str, ...]] = ("inverse_temperature",)  # parameters whose unit is one over the reward's
+    regressors: ClassVar[dict[str, str]] = {}  # its variables for a fit's `value` and `prediction_error`
     shown: ClassVar[tuple[str, ...]] = ()  # what a diagram shows beside its sites' variables; else each part's first
     # The predictions of reward that could run away. For None, every variable is watched, with a wide margin.
     unbounded: ClassVar[tuple[str, ...] | None] = None
@@ -50,6 +53,11 @@ class Circuit(ABC):
         """The name of its class, unless it is one of ours as it ships."""
         kind = type(self)
         return None if kind.__module__.startswith("expectancy.circuits.") else kind.__name__
+
+    @property
+    def unbiased(self) -> bool:
+        """Whether it is known to treat all its stimulus units alike, and all its response units."""
+        return not self.user_class
 
     @abstractmethod
     def build(self, net: "Blueprint") -> None:

@@ -1,10 +1,14 @@
-"""The works that the circuits implement. We know the last four as Lowe & Billing cite them."""
+"""The works that the circuits implement.
+
+We know Collins & Frank by their data, and the last four as Lowe & Billing cite them.
+"""
 
 LOWE_BILLING = (
     "Lowe, R. & Billing, E. (2017). Affective-Associative Two-Process theory: A neural network investigation of "
     "adaptive behaviour in differential outcomes training. Adaptive Behavior, 25(1). doi:10.1177/1059712316682999"
 )
 WITKOWSKI = "Witkowski, M. (2005). Combining Action Selection Models with a Five Factor Theory."
+COLLINS_FRANK = "Collins & Frank (2012). European Journal of Neuroscience. Data: the repository AnneCollins/WMH."
 MOREN = "Morén, J. (2002). Emotion and Learning: A Computational Model of the Amygdala. PhD thesis, Lund University."
 RESCORLA_WAGNER = (
     "Rescorla, R. A. & Wagner, A. R. (1972). A theory of Pavlovian conditioning: Variations in the effectiveness of "

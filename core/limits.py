@@ -19,6 +19,8 @@ LIMITS = {
     "steps of a maze trial": 1_000_000,
     "maze steps per subject, if every trial ran to its limit": 20_000_000,
     "maze steps in a run, if every trial ran to its limit": 10_000_000_000,
+    "trials in a fit": 5_000_000,
+    "kinds of outcome in a fit": 32,
     "points in a sweep": 1_000_000,
     "synapses that a subject could have": 2_000_000,
     "values that change in a subject": 20_000_000,

@@ -23,6 +23,7 @@ sampled : integer       # 1 in steps that are recorded
 STIMULUS_INPUTS = "intensity : 1  # strength of the stimulus in this step"
 CONTEXT_INPUTS = "is_context : 1  # 1 if the stimulus is this trial's context"
 RESPONSE_INPUTS = "offered : integer  # 1 if the response is on offer"
+NO_GO_INPUTS = "withholding : integer  # 1 if the response is that of making none"
 KIND_INPUTS = "drive : 1  # worth of this kind of outcome: 1 unless it is devalued or sated"
 
 # Set by the circuit in the step when `choosing` is 1.
@@ -35,6 +36,7 @@ value : 1         # what the stimuli present are worth: below 0 for an inhibitor
 GROUPS = ("ports", "stimuli", "responses", "kinds", "parameters")  # of the driver's, those that a circuit sees
 BUSY, TRIAL_OVER, LOCATED = ("driver", "busy"), ("driver", "trial_over"), ("driver", "located")  # the driver's events
 SEAT = ("driver", "seat")  # where the engine puts each subject's number within its tile
+DISOBEYED = -7  # logged in place of a probability, where a circuit did not make the response that was forced
 SET_BY_CIRCUITS = ("choice", "cr", "route", "value", "activation")
 OPTIONAL = {"value"}  # a circuit need not set these, and may have variables of its own by these names
 RESPONSE_OUTPUTS = "activation : 1  # the circuit's support for the response"
@@ -78,3 +80,4 @@ class Senses:
     responses: bool = True  # whether it can make any
     places: bool = False  # in a maze, through the port `place`: a number below `net.shape.signs`
     signs: bool = False  # and with them places, drives and innate links
+    no_go: bool = False  # which response is withholding, through the port `withholding`

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 import expectancy as ex
 
 SECTIONS = {
-    "Running": "run replicate phenomena sweep screen power fit recover fit_curves network",
+    "Running": "run replicate phenomena sweep screen power network",
+    "Fitting": "fit fit_lesion compare recover fit_curves Likelihood",
     "Designs": "load_design describe list_designs Design Group Phase Trial Outcome Cue Criterion Lesion Record Spread "
     "Maze Innate Check",
-    "Results": "load Result Replication Sweep Screen Fit Grid",
+    "Results": "load Result Replication Sweep Screen Fit LesionFit Grid",
     "Measures": "scores learning_curve first_trial trials_to_criterion savings routes links spikes to_neo",
     "Statistics": "summarise contrast interaction",
     "Figures": "explore diagram plot_curves plot_routes plot_trace plot_effects plot_check plot_power plot_maze "
@@ -20,6 +21,7 @@ SECTIONS = {
     "Errors": "ExpectancyError InputError OutOfScope EngineError Diverged",
 }
 INTERNAL = {"write_files", "labels", "cells", "rows", "columns", "codes", "phases_of", "scale", "label", "needed"}
+INTERNAL |= {"unit_factor", "objective", "fingerprint", "identity"}
 HEAD = """# API reference
 
 All names are those of `import expectancy as ex`. `docs/api.py` writes this page from the docstrings. Wherever a design

@@ -7,6 +7,7 @@ from .analysis.plots.spikes import plot_psth, plot_raster, spikes, to_neo
 from .analysis.plots.style import save_figure
 from .analysis.results.fits import Fit
 from .analysis.results.grid import Grid
+from .analysis.results.lesion_fits import LesionFit
 from .analysis.results.replication import Replication
 from .analysis.results.result import Result
 from .analysis.results.sweeps import Screen, Sweep
@@ -15,7 +16,11 @@ from .circuits.trial_level import TrialLevel
 from .core.errors import Diverged, EngineError, ExpectancyError, InputError, OutOfScope
 from .core.ports import Senses
 from .fitting.choices import fit
-from .fitting.recovery import fit_curves, recover
+from .fitting.comparison import compare
+from .fitting.curves import fit_curves
+from .fitting.lesions import fit_lesion
+from .fitting.likelihood import Likelihood
+from .fitting.recovery import recover
 from .protocols.schema.checks import Check
 from .protocols.schema.design import Criterion, Cue, Design, Group, Lesion, Outcome, Phase, Record, Spread, Trial
 from .protocols.schema.files import load_design
@@ -48,6 +53,8 @@ __all__ = [
     "Innate",
     "InputError",
     "Lesion",
+    "LesionFit",
+    "Likelihood",
     "Maze",
     "OutOfScope",
     "Outcome",
@@ -63,6 +70,7 @@ __all__ = [
     "Trial",
     "TrialLevel",
     "animate_trial",
+    "compare",
     "contrast",
     "describe",
     "diagram",
@@ -70,6 +78,7 @@ __all__ = [
     "first_trial",
     "fit",
     "fit_curves",
+    "fit_lesion",
     "interaction",
     "learning_curve",
     "links",

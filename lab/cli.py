@@ -36,6 +36,7 @@ Folder = Annotated[
 First = Annotated[int | None, typer.Option(metavar="N", help="Score only each phase's first N trials.")]
 Last = Annotated[int | None, typer.Option(metavar="N", help="Score only each phase's last N trials.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+Sites = Annotated[list[str] | None, typer.Option("--site", metavar="NAME", help="Repeat for several. [default: all]")]
 SUBJECTS, SEED = typer.Option(metavar="N", help="Subjects per group."), typer.Option(metavar="N", help="Random seed.")
 
 
@@ -113,9 +114,7 @@ def sweep(
 def screen(
     design: Design,
     out: Folder = Path("screen"),
-    sites: Annotated[
-        list[str] | None, typer.Option("--site", metavar="NAME", help="Repeat for several. [default: all]")
-    ] = None,
+    sites: Sites = None,
     pairs: Annotated[bool, typer.Option(help="Also lesion every two sites together.")] = True,
     strengths: Annotated[
         list[float] | None, typer.Option("--strength", help="Repeat for several. [default: 1]")
@@ -140,24 +139,82 @@ def screen(
     print(f"{expectancy.screen(**locals())}\n\nWrote {out / 'screen.csv'}")
 
 
+Data = Annotated[
+    list[str], typer.Argument(metavar="DATA...", help="CSV, TSV or xlsx files with a row per trial, or a pattern.")
+]
+Fitted = Annotated[str, typer.Option(metavar="NAME", help="The circuit to fit, or your own as FILE.py:Class.")]
+Columns = Annotated[str | None, typer.Option(metavar="OURS=YOURS,...", help="Your headers, as in subject=subno.")]
+Missing = Annotated[
+    list[str] | None, typer.Option(metavar="CODE", help="Your code for no response. Repeat for several.")
+]
+Offered = Annotated[str | None, typer.Option(metavar="A|B", help="The responses on offer in every trial.")]
+NoGo = Annotated[str | None, typer.Option(metavar="CODE", help="The response that is withholding.")]
+RewardScale = Annotated[
+    float | None, typer.Option(metavar="X", help="The reward that the circuit senses as 1. [default: the largest]")
+]
+Free = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME[=LOW:HIGH]", help="Also fit this, or SITE.strength. Repeat for several."),
+]
+Fixed = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Hold this. Repeat for several.")]
+
+
 @app.command()
 def fit(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A CSV, TSV or xlsx file with a row per trial.")],
+    data: Data,
     out: Folder = Path("fits"),
-    circuit: Annotated[str, typer.Option(metavar="NAME", help="The circuit to fit.")] = "rescorla-wagner",
-    columns: Annotated[
-        str | None, typer.Option(metavar="OURS=YOURS,...", help="Your headers, as in subject=subno.")
-    ] = None,
-    missing: Annotated[str | None, typer.Option(metavar="CODE", help="Your code for no response.")] = None,
+    circuit: Fitted = "rescorla-wagner",
+    columns: Columns = None,
+    missing: Missing = None,
+    offered: Offered = None,
+    no_go: NoGo = None,
+    reward_scale: RewardScale = None,
+    free: Free = None,
+    fixed: Fixed = None,
+    hierarchical: Annotated[bool, typer.Option("--hierarchical", help="Pool the subjects of each group.")] = False,
     held_out: Annotated[bool, typer.Option(help="Also fit half the trials, and score the rest.")] = True,
+    record: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A variable for regressors.csv. Repeat for several.")
+    ] = None,
     seed: Annotated[int, SEED] = 1,
     overwrite: Overwrite = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     target: Target = "auto",
 ) -> None:
-    """Fit a circuit to each subject's choices."""
-    print(f"{expectancy.fit(**locals())}\n\nWrote {out / 'fits.csv'}")
+    """Fit a circuit to subjects' choices."""
+    print(f"{expectancy.fit(**locals())}\n\nWrote {out / 'report.html'}, fits.csv and regressors.csv")
+
+
+@app.command()
+def fit_lesion(
+    data: Data,
+    out: Folder = Path("lesion"),
+    circuit: Fitted = "rescorla-wagner",
+    sham: Annotated[str, typer.Option(metavar="GROUP", help="The group without the lesion.")] = "sham",
+    lesioned: Annotated[str | None, typer.Option(metavar="GROUP", help="[default: the other one]")] = None,
+    sites: Sites = None,
+    columns: Columns = None,
+    missing: Missing = None,
+    offered: Offered = None,
+    no_go: NoGo = None,
+    reward_scale: RewardScale = None,
+    free: Free = None,
+    fixed: Fixed = None,
+    seed: Annotated[int, SEED] = 1,
+    overwrite: Overwrite = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    target: Target = "auto",
+) -> None:
+    """Rank a circuit's sites by how well each explains a lesioned group."""
+    print(f"{expectancy.fit_lesion(**locals())}\n\nWrote {out / 'report.html'} and sites.csv")
+
+
+@app.command()
+def compare(fits: Annotated[list[str], typer.Argument(metavar="DIR...", help="Folders that `fit` wrote.")]) -> None:
+    """Compare fits to the same choices."""
+    print(expectancy.compare(fits).to_string(index=False, float_format="{:.3f}".format))
 
 
 @app.command()
@@ -165,7 +222,11 @@ def phenomena(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for phenomena.csv and .html.")] = Path("phenomena"),
     circuits: Annotated[
         list[str] | None,
-        typer.Option("--circuit", metavar="NAME", help="Repeat for several. [default: all but the spiking one]"),
+        typer.Option(
+            "--circuit",
+            metavar="NAME",
+            help="Repeat for several. [default: all but the spiking one, q-learning and rlwm]",
+        ),
     ] = None,
     designs: Annotated[
         list[str] | None,

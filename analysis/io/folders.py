@@ -14,6 +14,7 @@ from expectancy.core.errors import EngineError, InputError
 from expectancy.core.guardian import GUARDIAN, remove
 
 RESULT, CSV, REPORT, FIGURES = "result.nc", "trials.csv", "report.html", "figures"
+FIT = "fit.nc"
 OWN_FILES = "files"  # the attribute in which a result lists the files that were written with it
 MEASURE_FIGURES = {"correct": "accuracy", "cr": "conditioned-response", "value": "value", "steps": "steps"}
 CHECKED_FIGURES = [f"measure-{number}" for number in range(1, 5)]  # other measures that a design's checks use

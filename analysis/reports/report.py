@@ -118,7 +118,12 @@ def _figure(figure: Figure, folder: Path, name: str, caption: str) -> dict[str, 
     path = folder / folders.FIGURES / name
     path.parent.mkdir(exist_ok=True)
     save_in_all_formats(figure, path)
-    return {"svg": base64.b64encode(path.with_suffix(".svg").read_bytes()).decode(), "caption": caption}
+    return embedded(path.with_suffix(".svg").read_bytes(), caption)
+
+
+def embedded(svg: bytes, caption: str) -> dict[str, str]:
+    """A figure as the pages take it."""
+    return {"svg": base64.b64encode(svg).decode(), "caption": caption}
 
 
 def _page(

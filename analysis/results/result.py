@@ -221,7 +221,7 @@ class Result(Stored):
 
     @cached_property
     def _offers(self) -> list[Offer]:
-        offered = [text.split(",") if text else [] for text in self.labels("type_offered")]
+        offered: list[list[str]] = [text.split(",") if text else [] for text in self.labels("type_offered")]
         return list(map(Offer, offered, self.labels("type_has_accuracy"), self.labels("type_forced")))
 
     @cached_property

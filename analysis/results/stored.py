@@ -24,6 +24,16 @@ def _packing(array: xr.DataArray) -> dict[str, Any]:
     return {"zlib": True, "complevel": 1, "shuffle": True}
 
 
+def netcdf(tree: xr.DataTree, own_files: dict[str, str]) -> memoryview:
+    """A result's file. It is made in memory, since HDF5 crashes when a disk fills up under it."""
+    tree.attrs |= {"creator": "expectancy", "format_version": FORMAT, OWN_FILES: json.dumps(own_files)}
+    encoding = {
+        node.path: {name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1 and array.size}
+        for node in tree.subtree
+    }
+    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+
+
 class Stored(ABC):
     """A result that can be saved."""
 
@@ -49,7 +59,7 @@ class Stored(ABC):
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write everything to one NetCDF file, which `expectancy.load` reads."""
         with replacing(path, overwrite) as partial:
-            partial.write_bytes(self._netcdf({}))
+            partial.write_bytes(netcdf(self._tree(), {}))
 
     def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `trials` as CSV."""
@@ -65,19 +75,7 @@ class Stored(ABC):
         if csv:
             self._write_csv(folder / CSV)
         self._write_report(folder)
-        (folder / RESULT).write_bytes(self._netcdf(checksums(folder)))
-
-    def _netcdf(self, own_files: dict[str, str]) -> memoryview:
-        """The file is made in memory, since HDF5 crashes when a disk fills up under it."""
-        tree = self._tree()
-        tree.attrs |= {"creator": "expectancy", "format_version": FORMAT, OWN_FILES: json.dumps(own_files)}
-        encoding = {
-            node.path: {
-                name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1 and array.size
-            }
-            for node in tree.subtree
-        }
-        return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+        (folder / RESULT).write_bytes(netcdf(self._tree(), checksums(folder)))
 
     def _tables(self) -> list[pd.DataFrame]:
         return [self.summary()]

@@ -106,7 +106,23 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
     }
     if "value" in data:
         added["value"] = data["value"].values.take(cells)
+    added["offered"] = _offered(result, rows, kind)
     return pd.DataFrame(table | between | {name: added[name] for name in added if name not in between}, copy=False)
+
+
+def _offered(result: "Result", rows: NDArray[Any], kinds: NDArray[Any]) -> pd.Categorical:
+    """The physical responses on offer in these trials, as in left|right."""
+    names, offers = result.labels("response_name"), [text.split(",") for text in result.labels("type_offered")]
+    subjects = np.flatnonzero(np.bincount(rows))
+    castings, which = np.unique(result.data["response_role"].values[subjects], axis=0, return_inverse=True)
+    labels = [
+        "|".join(name for name, role in zip(names, roles, strict=True) if names[role] in offer)
+        for roles in castings
+        for offer in offers
+    ]
+    first_label = np.zeros(subjects[-1] + 1, np.int32)
+    first_label[subjects] = which.ravel() * len(offers)
+    return _categories(first_label[rows] + kinds, labels)
 
 
 def _as_text(label: Any) -> Any:

@@ -29,6 +29,7 @@ class AffATP(Circuit):
     step = 0.03
     unbounded = ()  # every weight is clipped
     free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | FREE
+    regressors = {"value": "Vm", "prediction_error": "delta_m"}
     departures = OURS
 
     def build(self, net: "Blueprint") -> None:

@@ -45,7 +45,7 @@ def choice_code(net: Blueprint, bid: str) -> str:
     return f"""
         best = largest(where(offered == 1, {bid}, -inf))
         exploring = {draw("exploration")} < epsilon and total(offered * int({bid} < best)) > 0
-        {choose(net, f"offered == 1 and ({bid} < best) == exploring")}
+        {choose(net, f"int(offered == 1 and ({bid} < best) == exploring)")}
         unforced = where(exploring, {ROUTES.index("exploration")}, int({terms}))
         route = where(forced < 0, unforced, {ROUTES.index("forced")})
         """

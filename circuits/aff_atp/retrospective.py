@@ -26,7 +26,7 @@ def build(net: Blueprint, traces: NeuronGroup, engaged: Event, departures: Depar
     net.gain_site("s_r", "pathway", "the S-R links")
     net.erasable("s_r", "psi")
 
-    working_memory(net, only_on=engaged)
+    working_memory(net)
     net.summed(s_r, "habit_post = s_r * psi * trace_pre * retained  # eq. 6, the sum", only_on=engaged)
     net.population_site("retrospective", "habit", "the S-R input to sr; its noise stays", only_on=engaged)
 

@@ -82,7 +82,7 @@ def select(net: Blueprint) -> None:
         "arbiter",
         f"""
         best = largest(rank)
-        {choose(net, "rank == best")}
+        {choose(net, "int(rank == best)")}
         unguided = where(total(danger * offered) > 0, {ROUTES.index("avoidance")}, {ROUTES.index("random")})
         unplanned = where(strongest_reflex > 0, {ROUTES.index("static")}, unguided)
         unforced = where(dynamic == 1, {ROUTES.index("dynamic")}, unplanned)

@@ -19,6 +19,12 @@ def softmax(net: Blueprint) -> None:
     net.run(group, code, only_on=net.event(group, "scoring", "choosing == 1"))
 
 
+def in_proportion(net: Blueprint) -> None:
+    """The `activation` of each response is its probability."""
+    group = net.include(NeuronGroup(1, "", name="likelihood"))
+    net.run(group, f"cr = {_of_forced(net, 'activation')}", only_on=net.event(group, "scoring", "choosing == 1"))
+
+
 def noisy_maximum(net: Blueprint) -> None:
     """Aff-ATP's own rule: the largest activation wins once uniform noise is added, but epsilon picks another."""
     group, units = net.include(NeuronGroup(1, "", name="likelihood")), range(net.shape.responses)

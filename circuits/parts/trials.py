@@ -3,7 +3,6 @@
 from brian2 import NeuronGroup
 
 from expectancy.core.blueprint import Blueprint, draw
-from expectancy.core.spec import Event
 
 
 def whole_trial(net: Blueprint) -> NeuronGroup:
@@ -20,9 +19,10 @@ def whole_trial(net: Blueprint) -> NeuronGroup:
     return cues
 
 
-def working_memory(net: Blueprint, only_on: Event | None = None) -> None:
+def working_memory(net: Blueprint) -> None:
     """`retained` is 1 if the stimulus outlasts the trial's retention delay. Needs the parameter `forgetting`."""
     model = "retained : 1  # 1 if the stimulus outlasted the retention delay; else 0"
     memory = net.include(NeuronGroup(1, model, name="working_memory"))
     luck = draw("retention", each_step=False)
-    net.run(memory, f"retained = int({luck} < exp(-forgetting * retention))", only_on=only_on)
+    at_risk = net.event(memory, "at_risk", "step == 1 and (retention > 0 or retained == 0)")
+    net.run(memory, f"retained = int({luck} < exp(-forgetting * retention))", only_on=at_risk)

@@ -34,6 +34,7 @@ class ActorCritic(Circuit):
     senses = Senses(magnitudes=SIGNED, retention=True, intensity=True)
     routes = ("softmax", "forced")
     free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}
+    regressors = {"value": "Vm", "prediction_error": "delta_m"}
     unbounded = ("Vm", "Va")
 
     def build(self, net: "Blueprint") -> None:

@@ -33,6 +33,7 @@ class ATP(Circuit):
     routes = ROUTES
     unbounded = ()  # every weight is clipped
     free = {"beta_critic": (0, 1)} | FREE
+    regressors = {"value": "value", "prediction_error": "delta_m"}
 
     def build(self, net: "Blueprint") -> None:
         """An expectancy cues responses by as much as it leads the others, once each is weighed by its drive."""

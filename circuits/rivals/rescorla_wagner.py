@@ -31,9 +31,11 @@ class RescorlaWagner(TrialLevel):
     senses = Senses(magnitudes=SIGNED, retention=True, intensity=True, delay=False)
     routes = ("softmax", "forced")
     free = {"learning_rate": (0, 1), "inverse_temperature": (0, 30)}
+    regressors = {"value": "actor.value", "prediction_error": "delta_q"}
     unbounded = ("expected", "value")
 
     rule = "V += learning_rate * seen_pre * delta_m"
+    response_rule = "Q += learning_rate * seen_pre * retained * u * delta_q"
 
     def build(self, net: "Blueprint") -> None:
         """Beside the rule for stimuli, the same rule for the response that was made."""
@@ -53,12 +55,17 @@ class RescorlaWagner(TrialLevel):
         net.gain_site("s_r_learning", "plasticity", "learning of Q")
 
         net.summed(s_r, "value_post = s_r * Q * seen_pre * retained")
-        parts.softmax(net, "value")
+        self.choose(net)
 
         model = "delta_q : 1  # prediction error of the response made, in the last step"
         error = net.include(NeuronGroup(1, model, name="response_error"), moments={"delta_q": "end"})
         over = ("predictor", "over")
         net.run(error, "delta_q = ending * instrumental * (received - total(u * value))", only_on=over)
         net.population_site("magnitude_error", "delta_q", "", SIGNED, only_on=over)
-        rule = "Q += learning_rate * seen_pre * retained * u * delta_q"
-        net.run(s_r, rule, learns={"Q": "s_r_learning"}, during="ending", only_on=over)
+        net.run(s_r, self.response_rule, learns={"Q": "s_r_learning"}, during="ending", only_on=over)
+
+    def choose(self, net: "Blueprint") -> None:
+        """A softmax of the responses' values."""
+        from expectancy.circuits import parts
+
+        parts.softmax(net, "value")

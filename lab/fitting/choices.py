@@ -1,43 +1,50 @@
-"""`fit`: each subject's parameters, by the likelihood of its own choices."""
+"""`fit`: subjects' parameters, by the likelihood of their own choices."""
 
-import hashlib
-from collections.abc import Callable, Mapping
-from functools import reduce
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from expectancy.analysis.io.choices import WHO, read_choices
+from expectancy import __version__
+from expectancy.analysis.io.choices import Codes, Columns, group_names
 from expectancy.analysis.io.lab_files import Table
+from expectancy.analysis.measures.groups import from_draws, from_estimates
 from expectancy.analysis.results.fits import Fit
-from expectancy.circuits import CIRCUITS, Circuit
-from expectancy.core.errors import InputError, unknown
-from expectancy.core.ports import Shape
+from expectancy.core.errors import InputError
 from expectancy.engine.runner import Engine
-from expectancy.fitting.replay import CANDIDATES, ObservedTrial, Replay
-from expectancy.protocols.schema.files import naming
-from expectancy.simulation.descriptions import portable
-from expectancy.simulation.finding import find_circuit
+from expectancy.fitting.likelihood import Likelihood
+from expectancy.fitting.objective import Objective
+from expectancy.fitting.parameters import Fixed, Free
+from expectancy.fitting.pooling import evidence_alone, pool, share_moments
+from expectancy.fitting.predictions import predictions
+from expectancy.fitting.regressors import probes_for, regressors
+from expectancy.fitting.replay import Floats, Numbers
+from expectancy.fitting.search import Optima, search
+from expectancy.simulation.finding import AnyCircuit
 from expectancy.studies.jobs import Arrays, Job
 
-Bounds = Mapping[str, tuple[float, float]]
-SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval
-GENERATIONS = 60  # at most
-DIVERGED = 1e12  # the cost of a candidate that diverges, so that any other beats it
+PIECE, WORTHWHILE = 50_000, 2_000  # trials in one piece of a job, at most; and the fewest that pay for a second core
 
 
 def fit(
     data: Table,
-    circuit: str | type[Circuit] | Circuit = "rescorla-wagner",
+    circuit: AnyCircuit = "rescorla-wagner",
     *,
-    columns: Mapping[str, str] | str | None = None,
-    missing: str | float | None = None,
-    free: Bounds | None = None,
-    fixed: Mapping[str, float] | None = None,
+    columns: Columns = None,
+    missing: Codes = None,
+    offered: str | Sequence[str] | None = None,
+    no_go: str | float | None = None,
+    reward_scale: float | None = None,
+    free: Free = None,
+    fixed: Fixed = None,
+    hierarchical: bool = False,
     held_out: bool = True,
+    record: Sequence[str] | None = None,
     seed: int = 1,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
@@ -46,148 +53,143 @@ def fit(
     target: str = "auto",
     progress: bool | None = None,
 ) -> Fit:
-    """Fit `circuit` to each subject of a file or table with a row per trial. docs/fitting.md describes the columns.
+    """Fit `circuit` to a table, a file, several, or a pattern, with a row per trial. See docs/fitting.md.
 
-    `free` gives the parameters to fit, with their bounds, in place of the circuit's own choice; `fixed` sets others.
-    With `held_out`, a second fit to half of the trials is scored on the rest. The other arguments are those of `sweep`.
+    `free` is a list of parameters or `SITE.strength` to fit beside the circuit's own choice, or a dictionary of bounds
+    in place of it; `fixed` sets others. `hierarchical` pools each group's subjects. With `held_out`, a second fit to
+    half of the trials is scored on the rest. `record` adds variables to `trials`. The rest are as in `sweep`.
     """
-    engine, chosen, fixed = Engine(target, jobs, progress), find_circuit(circuit), dict(fixed or {})
-    if not chosen.free:
-        able = ", ".join(name for name, candidate in CIRCUITS.items() if candidate.free)
-        raise InputError(f"circuit: {chosen.name} has no likelihood. These have: {able}.")
-    bounds = check_bounds(free or {name: ends for name, ends in chosen.free.items() if name not in fixed}, chosen)
-    with naming(data if not isinstance(data, pd.DataFrame) else {}):
-        trials = read_choices(data, columns, missing, kinds=chosen.senses.kinds)
-        responses = sorted(set(trials["response"]) - {""})
-        people = [rows for _, rows in trials.groupby([key for key in WHO if key in trials], sort=False)]
-        courses = [Replay(_replayed(rows), rows["block"].to_numpy(), responses, chosen, fixed) for rows in people]
-    shape = reduce(Shape.covering, (course.shape for course in courses))
-    network = courses[0].prepare(shape, True).assembly.spec.model_dump_json()
-    shared = responses, portable(chosen), shape, bounds, fixed, held_out, seed, target
-    identity = [
-        hashlib.sha256((trials.to_csv() + network).encode()).hexdigest(),
-        repr(chosen.parameters()),
-        bounds,
-        fixed,
-        held_out,
-        seed,
-    ]
-    with Job(engine, scheduler, out, overwrite, Fit.FILES) as job:
-        fits = list(job.run(_fit_one, ((rows, *shared) for rows in people), len(people), identity))
+    job = Job(Engine(target, jobs, progress), scheduler, out, overwrite, Fit.FILES)
+    reading: dict[str, Any] = {"columns": columns, "missing": missing, "offered": offered, "no_go": no_go}
+    likelihood = Likelihood(
+        data, circuit, **reading, reward_scale=reward_scale, one_scale=hierarchical, seed=seed, jobs=jobs, target=target
+    )
+    objective, record = likelihood.objective(free, fixed), [record] if isinstance(record, str) else list(record or ())
+    probes_for(likelihood, record)  # checks them
+    groups = group_names(likelihood.subjects)
+    members = _whole_groups(groups) if hierarchical else _some_at_a_time(likelihood.replay.lengths, job)
+    person, rest = (likelihood.units.trials[name].to_numpy() for name in ("person", "held_out"))
+    whole = [np.isin(person, people) for people in members]
+    parts = whole + [trials & ~rest for trials in whole if held_out]
+    engine = Engine(target, 1 if scheduler else max(1, job.engine.jobs // len(parts)), progress=False)
+    pieces = ((replace(objective.only(trials), engine=engine), seed) for trials in parts)
+    with job:
+        identity = [likelihood.identity(objective), hierarchical, [len(people) for people in members]]
+        done = list(job.run(_pooled if hierarchical else _alone, pieces, len(parts), identity))
 
-    table = pd.DataFrame([rows.iloc[0][[key for key in WHO if key in trials]] for rows in people]).reset_index(
-        drop=True
-    )
-    nll, n = np.array([fitted["nll"] for fitted in fits]), np.array([rows["scored"].sum() for rows in people])
-    table = table.assign(nll=nll, n_trials=n).join(
-        pd.DataFrame([fitted["best"] for fitted in fits], columns=list(bounds))
-    )
-    table = table.assign(aic=2 * nll + 2 * len(bounds), bic=2 * nll + np.log(n) * len(bounds))
+    def by_subject(name: str, first: int = 0) -> Any:
+        found = done[first : first + len(members)]
+        return np.concatenate([arrays[name] for arrays in found])[np.argsort(np.concatenate(members))]
+
+    table = _table(likelihood, objective, {name: by_subject(name) for name in done[0] if not name.startswith("group_")})
     if held_out:
-        table["held_out_nll"] = [fitted["held_out"].item() for fitted in fits]
-        table["held_out_trials"] = [(rows["scored"] & rows["held_out"]).sum() for rows in people]
-    table["unidentified"] = [" ".join(np.array(list(bounds))[fitted["loose"]]) for fitted in fits]
-    table["converged"] = [bool(fitted["converged"]) for fitted in fits]
-    table["diverged"] = nll >= DIVERGED
-    table.loc[table["diverged"], table.columns.intersection(["nll", "aic", "bic", "held_out_nll", *bounds])] = np.nan
-    trials = pd.concat([rows.assign(simulated=fitted["simulated"]) for rows, fitted in zip(people, fits, strict=True)])
-    result = Fit(table, trials, chosen.name, list(bounds))
+        _add_held_out(table, likelihood, objective, by_subject("place", first=len(members)))
+    sound = ~table["diverged"].to_numpy()
+    table.loc[~sound, table.select_dtypes(float).columns] = np.nan
+    if hierarchical:
+        group_tables = from_draws(_group_draws(likelihood, objective, groups, done), groups.value_counts().to_dict())
+        evidence: Any = table[["log_evidence"]]
+    else:
+        group_tables = from_estimates(table.loc[sound, objective.names], groups[sound])
+        optima = Optima(*map(by_subject, ("place", "nll", "gradient", "information", "converged")))
+        evidence = partial(_evidence, objective, optima, seed)
+    values = objective.values(objective.people, by_subject("place")[None])
+    tables = {"table": table, "groups": group_tables[0], "differences": group_tables[1], "evidence": evidence}
+    tables["trials"] = partial(regressors, likelihood, values, record, sound)
+    tables["predictions"] = partial(predictions, likelihood, values)
+    result = Fit(about(likelihood, objective) | {"hierarchical": hierarchical}, tables)
     job.publish(result.write_files)
     return result
 
 
-def check_bounds(bounds: Bounds, circuit: Circuit) -> dict[str, tuple[float, float]]:
-    """`bounds`, once each is known to lie within its parameter's range."""
-    if not bounds:
-        raise InputError("free: no parameter is left to fit.")
-    for name, (low, high) in bounds.items():
-        if name not in circuit.parameters.model_fields:
-            raise unknown("free", f"parameter of {circuit.name}", name, circuit.parameters.model_fields)
-        least, most = circuit.parameters.bounds(name)
-        if not least <= low < high <= most:
-            raise InputError(f"free: {name} needs a low and a higher bound within {least:g} to {most:g}.")
-    return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
+def about(likelihood: Likelihood, objective: Objective) -> dict[str, Any]:
+    """What a result keeps of how it came about. Bounds and fixed values are in the file's unit."""
+    low, high = (_in_files_unit(likelihood, objective, np.full(objective.low.shape, end)) for end in (0.0, 1.0))
+    return {
+        "circuit": likelihood.circuit.name,
+        "references": list(likelihood.circuit.references),
+        "bounds": {name: [low[:, k].min(), high[:, k].max()] for k, name in enumerate(objective.names)},
+        "fixed": {name: (values / likelihood.unit_factor(name))[0] for name, values in objective.fixed.items()},
+        "reading": likelihood.choices.reading,
+        "choices": likelihood.fingerprint,
+        "seed": likelihood.replay.seed,
+        "version": __version__,
+    }
 
 
-def optimise(cost: Callable[[pd.DataFrame], Any], bounds: Bounds, population: int, seed: int, tolerance: float) -> Any:
-    """SciPy's differential evolution, with each generation's candidates handed to `cost` at once."""
-    from scipy.optimize import differential_evolution
-    from scipy.stats import qmc
-
-    first = qmc.scale(qmc.Sobol(len(bounds), seed=seed).random(population), *np.transpose(list(bounds.values())))
-    return differential_evolution(
-        lambda candidates: cost(pd.DataFrame(candidates.T, columns=list(bounds))),
-        list(bounds.values()),
-        init=first,
-        maxiter=GENERATIONS,
-        tol=0,
-        atol=tolerance,
-        seed=seed,
-        polish=False,
-        updating="deferred",
-        vectorized=True,
-    )
+def _whole_groups(groups: pd.Series) -> list[Numbers]:
+    members = {name: np.flatnonzero(groups == name) for name in groups.unique()}
+    for name in (name for name, people in members.items() if len(people) < 2):
+        raise InputError(f"hierarchical: the group {name!r} has one subject, so there is none to pool it with.")
+    return list(members.values())
 
 
-def _observed(row: Any, payoffs: Any, forced: str | None) -> ObservedTrial:
-    return ObservedTrial(row.cues, row.context or None, tuple(payoffs), forced, row.probe, row.retention)
+def _some_at_a_time(lengths: Numbers, job: Job) -> list[Numbers]:
+    cores = max(1, min(job.engine.jobs, lengths.sum() // WORTHWHILE))
+    count = cores * math.ceil(lengths.sum() / (cores * PIECE))
+    return np.array_split(np.arange(len(lengths)), min(count, len(lengths)))
 
 
-def _replayed(rows: pd.DataFrame) -> list[ObservedTrial]:
-    return [
-        _observed(row, [(row.response, row.kind, row.reward, 0.0)], row.response or None) for row in rows.itertuples()
-    ]
+def _alone(objective: Objective, seed: int) -> Arrays:
+    """One piece: some subjects, each by itself."""
+    optima = search(objective, seed)
+    return vars(optima) | {"at_bound": optima.at_bound, "unidentified": optima.unidentified}
 
 
-def _inferred(rows: pd.DataFrame) -> list[ObservedTrial]:
-    """The task as the data show it: in each situation, a response pays as often and as much as it did."""
-    payoffs: dict[int, list[Any]] = {}
-    for (situation, response), made in rows[rows["scored"]].groupby(["situation", "response"]):
-        paid = made[made["reward"] != 0]
-        kind, size = (paid["kind"].iloc[0], paid["reward"].mean()) if len(paid) else ("any", 0.0)
-        payoffs.setdefault(situation, []).append((response, kind, size, 1 - len(paid) / len(made)))
-    replayed = zip(rows.itertuples(), _replayed(rows), strict=True)
-    return [_observed(row, payoffs[row.situation], None) if row.scored else met for row, met in replayed]
+def _pooled(objective: Objective, seed: int) -> Arrays:
+    """One piece: a group. A subject's `place` is the mean of its posterior."""
+    optima = search(objective, seed)
+    pooled = pool(objective, optima, seed)
+    place, (low, high) = pooled.shares.mean(axis=0), np.quantile(pooled.shares, [0.025, 0.975], axis=0)
+    nll = np.where(np.isfinite(optima.nll), -objective.totals(objective.people, place[None])[0], np.inf)
+    found = {"place": place, "low": low, "high": high, "nll": nll, "log_evidence": pooled.evidence}
+    found |= {"at_bound": np.minimum(place, 1 - place) < 0.01, "unidentified": high - low > 0.5}
+    mean, deviation = share_moments(pooled.groups)
+    return found | {"converged": pooled.converged, "group_mean": mean, "group_sd": deviation}
 
 
-def _fit_one(
-    rows: pd.DataFrame,
-    responses: list[str],
-    circuit: Circuit | str,
-    shape: Shape,
-    bounds: Bounds,
-    fixed: dict[str, float],
-    held_out: bool,
-    seed: int,
-    target: str,
-) -> Arrays:
-    engine, blocks = Engine(target, jobs=1, progress=False), rows["block"].to_numpy()
-    chosen = find_circuit(circuit)
-    replay = Replay(_replayed(rows), blocks, responses, chosen, fixed).prepare(shape, same_draws=True)
-    scored, rest = rows["scored"].to_numpy(), rows["held_out"].to_numpy()
-    tried: list[NDArray[np.float64]] = []
+def _in_files_unit(likelihood: Likelihood, objective: Objective, shares: Floats) -> Floats:
+    factors = np.column_stack([likelihood.unit_factor(name) for name in objective.names])
+    return (objective.low + shares * (objective.high - objective.low)) / factors
 
-    def cost(candidates: pd.DataFrame, trials: NDArray[np.bool_] = scored) -> NDArray[np.float64]:
-        log = replay.run(engine, candidates)
-        chances = log["conditioned"][trials].astype(float)
-        nll = np.where(log["diverged"], DIVERGED, -np.log(np.maximum(chances, 1e-30)).sum(axis=0))
-        if trials is scored:
-            tried.append(np.column_stack([candidates, nll]))
-        return nll
 
-    found = optimise(cost, bounds, CANDIDATES, seed, tolerance=0.05)
-    best = pd.DataFrame([found.x], columns=list(bounds))
-    for name, ends in bounds.items():  # along each axis, in case the search passed over a flat stretch
-        cost(best.loc[[0] * 64].assign(**{name: np.linspace(*ends, 64)}))
-    seen = np.concatenate(tried)
-    spans = np.ptp(seen[seen[:, -1] <= found.fun + SIMILAR, :-1], axis=0)
-    fitted = {"best": found.x, "nll": found.fun, "converged": found.success}
-    fitted["loose"] = spans > 0.5 * np.ptp(list(bounds.values()), axis=1)
-    if held_out:
-        half = optimise(lambda candidates: cost(candidates, scored & ~rest), bounds, CANDIDATES, seed, tolerance=0.05)
-        fitted["held_out"] = cost(pd.DataFrame([half.x], columns=list(bounds)), scored & rest)
+def _table(likelihood: Likelihood, objective: Objective, found: Arrays) -> pd.DataFrame:
+    table, names, nll = likelihood.subjects, objective.names, found["nll"]
+    table.insert(table.shape[1] - 1, "nll", nll)
+    ends = {"": "place", "_low": "low", "_high": "high"}
+    values = {end: _in_files_unit(likelihood, objective, found[key]) for end, key in ends.items() if key in found}
+    table = table.assign(**{name + end: values[end][:, k] for k, name in enumerate(names) for end in values})
+    if "log_evidence" in found:
+        table["log_evidence"] = found["log_evidence"]
+    else:
+        table = table.assign(aic=2 * nll + 2 * len(names), bic=2 * nll + np.log(table["n_trials"]) * len(names))
+    flags = {key: [" ".join(np.array(names)[row]) for row in found[key]] for key in ("unidentified", "at_bound")}
+    table = table.assign(**flags, converged=found["converged"], diverged=~np.isfinite(nll))
+    table.loc[table["diverged"], list(flags)] = ""
+    return table
 
-    free = Replay(_inferred(rows), blocks, responses, chosen, fixed).prepare(shape, same_draws=False)
-    made = np.array([*free.cohort.responses, ""])[free.run(engine, best.loc[[0] * CANDIDATES])["response"]]
-    fitted["simulated"] = (made == rows["best"].to_numpy(str)[:, None]).mean(axis=1)
-    return {name: np.asarray(value) for name, value in fitted.items()}
+
+def _add_held_out(table: pd.DataFrame, likelihood: Likelihood, objective: Objective, shares: Floats) -> None:
+    person, rest = (likelihood.units.trials[name].to_numpy() for name in ("person", "held_out"))
+    log_p, place = objective.log_p(objective.people, shares[None])[0], table.columns.get_loc("unidentified")
+    table.insert(place, "held_out_trials", np.bincount(person, rest).astype(int))
+    table.insert(place, "held_out_nll", np.bincount(person, np.where(rest, -log_p, 0)))
+
+
+def _group_draws(
+    likelihood: Likelihood, objective: Objective, groups: pd.Series, done: list[Arrays]
+) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """For each group, draws of its parameters' means and deviations. All subjects have the same bounds."""
+    low, high = (_in_files_unit(likelihood, objective, np.array(end))[0] for end in (0.0, 1.0))
+    table = partial(pd.DataFrame, columns=objective.names)
+    return {
+        name: (table(low + found["group_mean"] * (high - low)), table(found["group_sd"] * (high - low)))
+        for name, found in zip(groups.unique(), done, strict=False)
+    }
+
+
+def _evidence(objective: Objective, optima: Optima, seed: int) -> pd.DataFrame:
+    evidence, (people, trials) = [], (objective.people, objective.replay.trials["person"].to_numpy())
+    for some in np.array_split(people, math.ceil(len(people) / 500)):  # which bounds the memory
+        evidence.append(evidence_alone(objective.only(np.isin(trials, some)), optima[some], seed))
+    return pd.DataFrame({"log_evidence": np.where(np.isfinite(optima.nll), np.concatenate(evidence), np.nan)})

@@ -13,6 +13,7 @@ from expectancy.core.ports import Shape
 from expectancy.core.spec import RESULT, Event, Ref, Task
 from expectancy.simulation.descriptions import description_of
 from expectancy.simulation.divergence import Watch
+from expectancy.simulation.pruning import for_likelihood
 
 RECORDER, SAMPLING = "_recorder", ("_recorder", "sampling")
 CLOCK = {"position": "driver", "response_step": "driver", "outcome_step": "driver", "length": "driver", "step": "ports"}
@@ -44,6 +45,8 @@ class Assembly:
     ) -> None:
         self.circuit, self.shape = circuit, shape
         self.network: Description = description_of(circuit, shape, likelihood=likelihood)
+        if likelihood:
+            self.network = for_likelihood(self.network)
         self.spec, self.defaults = self.network.spec.extended(), list(self.network.defaults)
         self.windows: dict[Probe, list[int]] = {}  # the columns of the positions from and until which each probe is on
         self.samples: dict[Probe, Event] = {}  # the event under which its samples come back

@@ -45,7 +45,7 @@ class Request(Data):
                 chosen.likelihood(net)
 
         parameters = {name: (value, chosen.parameters.unit(name)) for name, value in chosen.parameters()}
-        driver = Driver(self.shape, chosen.senses)
+        driver = Driver(self.shape, chosen.senses, replaying=self.likelihood)
         try:
             return describe_network(
                 self.shape, chosen.step, chosen.ticks, parameters, driver.present, build, driver.collect
@@ -102,7 +102,7 @@ class Prebuilt(Circuit):
 
     def __init__(self, circuit: Circuit) -> None:
         """It can run the shapes that `circuit` has been built for."""
-        copied = "name", "senses", "routes", "step", "ticks", "free", "unbounded", "references", "__doc__"
+        copied = ["name", "senses", "routes", "step", "ticks", "unbounded", "references", "__doc__"]
         vars(self).update({key: getattr(circuit, key) for key in copied}, _descriptions=vars(circuit)["_descriptions"])
         self._user_class = circuit.user_class
         self._ranges = {name: (value, *circuit.parameters.bounds(name)) for name, value in circuit.parameters()}

@@ -124,7 +124,7 @@ def _named(network: Description, circuit: Circuit) -> dict[str, Ref]:
         if not variable or variable.name not in network.spec.parts[variable.part].arrays:
             raise unknown(f"circuit {circuit.name}: unbounded", "variable", name, network.variables)
         watched[name] = Ref(variable.part, variable.name)
-    return watched
+    return {name: ref for name, ref in watched.items() if ref[:2] in network.spec.written}
 
 
 def _changing(network: Description) -> dict[str, Ref]:

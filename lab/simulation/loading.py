@@ -5,28 +5,33 @@ from pathlib import Path
 
 import xarray as xr
 
-from expectancy.analysis.io.folders import RESULT
+from expectancy.analysis.io.folders import FIT, RESULT
+from expectancy.analysis.results.fits import Fit
+from expectancy.analysis.results.lesion_fits import LesionFit
 from expectancy.analysis.results.replication import Replication
 from expectancy.analysis.results.result import Result
 from expectancy.analysis.results.stored import FORMAT
 from expectancy.core.errors import InputError
 
 
-def load(path: str | PathLike[str]) -> Result | Replication:
-    """The result in a `result.nc` file, or in the folder that holds one."""
-    path = Path(path) / RESULT if Path(path).is_dir() else Path(path)
+def load(path: str | PathLike[str]) -> Result | Replication | Fit | LesionFit:
+    """What was saved in a file, or in a folder's `result.nc` or `fit.nc`."""
+    if (path := Path(path)).is_dir():
+        path /= FIT if (path / FIT).exists() and not (path / RESULT).exists() else RESULT
     if not path.exists():
         raise InputError(f"{path}: there is no such file.")
     try:
         with xr.open_datatree(path, engine="h5netcdf") as tree:
             if tree.attrs.get("creator") != "expectancy":
                 raise InputError(f"{path}: it is not a result of expectancy.")
-            if (found := tree.attrs["format_version"]) > FORMAT:
+            if (written := tree.attrs["format_version"]) > FORMAT:
                 raise InputError(
-                    f"{path}: it has format {found}, and this version reads up to {FORMAT}. Upgrade expectancy."
+                    f"{path}: it has format {written}, and this version reads up to {FORMAT}. Upgrade expectancy."
                 )
+            if fitted := {kind.CONTENT: kind for kind in (Fit, LesionFit)}.get(tree.attrs["content"]):
+                return fitted._from_tree(tree.load())
             stored = (Replication if tree.attrs["content"] == "replication" else Result)._from_tree(tree.load())
-        return stored if found == FORMAT else _migrated(stored)
+        return stored if written == FORMAT else _migrated(stored)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:

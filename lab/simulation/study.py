@@ -34,7 +34,7 @@ class Study:
         """Subjects get the draws of those `skipped` numbers further on."""
         check_parameters(design, circuit)
         self.design = design = _with_defaults(design.resolved(), circuit)
-        self.cohorts = cohorts = plan(design, skipped, unbiased=not circuit.user_class)
+        self.cohorts = cohorts = plan(design, skipped, unbiased=circuit.unbiased)
         check_senses(design, cohorts, circuit)
         check_reach(design)
         self.skipped = skipped

@@ -8,7 +8,7 @@ from typing import Any
 from expectancy.analysis.io.folders import Destination
 from expectancy.analysis.results.grid import FILES, Grid
 from expectancy.analysis.results.result import Result
-from expectancy.circuits import CIRCUITS, Circuit
+from expectancy.circuits import THEORIES, Circuit
 from expectancy.core.description import Description
 from expectancy.core.errors import InputError, OutOfScope
 from expectancy.engine.runner import Engine
@@ -38,11 +38,11 @@ def phenomena(
 ) -> Grid:
     """Judge each design's checks on each circuit, with the circuit's default parameters.
 
-    By default these are all circuits but the spiking one, and all bundled designs with checks. With `out`, that folder
+    By default these are the theories but the spiking one, and all bundled designs with checks. With `out`, that folder
     gets `phenomena.csv` and `phenomena.html`. The other arguments are those of `run`.
     """
     engine = Engine(target, jobs, progress)
-    usual = [name for name, circuit in CIRCUITS.items() if circuit.ticks == 1]
+    usual = [circuit.name for circuit in THEORIES if circuit.ticks == 1]
     chosen = [
         find_circuit(circuit) for circuit in ([circuits] if isinstance(circuits, str | type) else circuits or usual)
     ]

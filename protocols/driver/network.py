@@ -49,8 +49,9 @@ setting_before : integer  # the same, a step ago
 class Driver:
     """Runs the trials of designs of one shape, for a circuit with these senses."""
 
-    def __init__(self, shape: ports.Shape, senses: ports.Senses) -> None:
-        self.shape, self.senses = shape, senses
+    def __init__(self, shape: ports.Shape, senses: ports.Senses, *, replaying: bool = False) -> None:
+        """If `replaying`, it logs `cr` in double precision, or DISOBEYED if the forced response was not made."""
+        self.shape, self.senses, self.replaying = shape, senses, replaying
         self.apparatus: list[Apparatus] = apparatus_for(shape, senses)
 
     def present(self, net: Blueprint) -> None:
@@ -77,13 +78,14 @@ class Driver:
         net.include(net.ports, moments={"reward": "outcome"})
 
         state = STATE + "".join(apparatus.state for apparatus in self.apparatus)
-        driver = NeuronGroup(1, state, dtype={"conditioned": np.float32, "valued": np.float32}, name="driver")
+        logged = {"conditioned": np.float64 if self.replaying else np.float32, "valued": np.float32}
+        driver = NeuronGroup(1, state, dtype=logged, name="driver")
         driver.position = -1
         net.include(driver)
 
         sensed = [ports.STIMULUS_INPUTS, ports.CONTEXT_INPUTS] if self.senses.contexts else [ports.STIMULUS_INPUTS]
         net.stimuli = net.include(NeuronGroup(shape.stimuli, "\n".join(sensed), name="stimuli"), per="stimulus")
-        model = f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}"
+        model = f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}\n{ports.NO_GO_INPUTS if self.senses.no_go else ''}"
         net.responses = net.include(NeuronGroup(shape.responses, model, name="responses"), per="response")
 
     def _begin_trial(self, net: Blueprint) -> None:
@@ -118,6 +120,8 @@ class Driver:
         )
         net.event(*ports.BUSY, "active == 1", only_on=over)
         net.run(net.responses, f"offered = type_offered(trial_type * {self.shape.responses} + i)", only_on=over)
+        if self.senses.no_go:
+            net.run(net.responses, "withholding = int(i == type_no_go(trial_type))", only_on=over)
         if self.senses.contexts:
             net.run(net.stimuli, "is_context = int(i == type_context(trial_type))", only_on=over)
 
@@ -147,11 +151,12 @@ class Driver:
         responded, paid = net.event("driver", "responded", "step == response_step"), "response"
         for apparatus in self.apparatus:
             paid = apparatus.paid_response(net, responded, paid)
+        logged = f"where(choice == forced, cr, {ports.DISOBEYED})" if self.replaying else "cr"
         net.on_event(
             responded,
             f"""
             response = where(instrumental == 1, clip(choice, -1, {self.shape.responses - 1}), -1)
-            conditioned = cr + 0  # which turns a -0 into 0
+            conditioned = {logged} + 0  # which turns a -0 into 0
             valued = value + 0
             control = where(instrumental == 1, route, -1)
             """

@@ -44,6 +44,7 @@ TABLES = {
     "type_learning": "int32",
     "type_scored": "int32",
     "type_context": "int32",
+    "type_no_go": "int32",
     "type_retention": "float64",
     # by trial type and response; the last three begin with "no response", and the last two have an axis of chances
     "type_offered": "int32",
@@ -205,6 +206,7 @@ class Tables:
             type_learning=not kind.probe,
             type_scored=kind.has_accuracy and not kind.probe,
             type_context=cohort.stimuli.index(kind.context) if kind.context else -1,
+            type_no_go=responses.index(kind.no_go) if kind.no_go else -1,
             type_retention=kind.retention,
             type_offered=offered,
             type_correct=correct,

@@ -52,6 +52,7 @@ class TrialType:
     probe: bool
     retention: float
     maze: MazeRun | None = None
+    no_go: str | None = None  # the response on offer that is withholding
 
     @property
     def has_accuracy(self) -> bool:
@@ -185,4 +186,5 @@ def work_out(
         forced=trial.forced,
         probe=trial.probe,
         retention=trial.retention or 0.0,
+        no_go=WITHHOLD if WITHHOLD in offered else None,
     )
