@@ -1,19 +1,18 @@
-"""Fits against a plain likelihood, recovery, and lab files as people save them."""
+"""Searches, predictive checks, saving, recovery, and fits to curves."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from designs import TRAINING, one_group
+from learners import bandit, nll
 from scipy.optimize import minimize
 
 import expectancy as ex
-from expectancy.analysis.io.choices import read_choices
-from expectancy.circuits import CIRCUITS
-from expectancy.engine.runner import Engine
-from expectancy.fitting.choices import _replayed
-from expectancy.fitting.replay import Replay
+from expectancy.analysis.measures.payoffs import stretches
+from expectancy.circuits.rivals.rescorla_wagner import RescorlaWagner
 
-COLUMNS = "subject=Rat,response=choice,stimulus=cue,reward=pay,reset=block"
 BANDIT = {"outcomes": {"good": {"omission": 0.2}, "poor": {"omission": 0.8}}, "circuit": "rescorla-wagner"}
 REVERSALS = {
     str(k): f"40 a:x>{one}, y>{two} / 40 b:x>{two}, y>{one}"
@@ -21,64 +20,129 @@ REVERSALS = {
 }
 
 
-def lab_table():
-    """Two Q-learners in plain NumPy, who start afresh in each block and sometimes fail to respond."""
-    generator, rows = np.random.default_rng(3), []
-    for rat, rate in (("r1", 0.2), ("r2", 0.6)):
-        for block in range(1, 5):
-            Q = np.zeros((2, 3))
-            for cue in generator.integers(2, size=50):
-                choice = np.argmax(4 * Q[cue] + generator.gumbel(size=3))
-                pay = 0.5 * (choice == (cue + block) % 3) + 0.25 * (generator.random() < 0.3)
-                if generator.random() < 0.05:
-                    choice, pay = -2, -1
-                else:
-                    Q[cue, choice] += rate * (pay - Q[cue, choice])
-                rows.append((rat, block, f"cue {cue}", choice + 1, pay))
-    return pd.DataFrame(rows, columns=["Rat", "block", "cue", "choice", "pay"])
+THREE, TWO = ("1", "2", "3"), ("left", "right")
 
 
-def q_learning(parameters, rows, scored=lambda block: True):
-    rate, sharpness, nll = *parameters, 0
-    for block, trials in rows.query("choice > 0").groupby("block"):
-        Q = {cue: np.zeros(3) for cue in trials["cue"]}
-        for cue, choice, pay in trials[["cue", "choice", "pay"]].values:
-            nll -= scored(block) * (sharpness * Q[cue][choice - 1] - np.logaddexp.reduce(sharpness * Q[cue]))
-            Q[cue][choice - 1] += rate * (pay - Q[cue][choice - 1])
-    return nll
+def likeliest(rows, offered=THREE):
+    def cost(x):
+        return nll(rows, offered, learning_rate=x[0], inverse_temperature=x[1])
+
+    return minimize(cost, [0.3, 3], bounds=[(0, 1), (0, 40)])
 
 
 def test_the_command_finds_the_maximum_of_a_plain_likelihood(command, tmp_path):
-    (table := lab_table()).to_csv(tmp_path / "lab.csv", index=False)
-    done = command(
-        "fit", "lab.csv", "--circuit", "rescorla-wagner", "--columns", COLUMNS, "--missing", "-1", "--out", "out"
-    )
-    assert done.returncode == 0 and (tmp_path / "out" / "fit.png").exists(), done.stderr
+    table = bandit([{"learning_rate": 0.2}, {"learning_rate": 0.6}], 50, 3, THREE, "AB", blocks=4, pays=(0.75, 0))
+    lab = table.copy()
+    lab.loc[7::20, ["response", "reward"]] = "-1", -1
+    for subject, rows in lab.rename(columns={"response": "Choice"}).groupby("subject"):
+        rows.drop(columns="subject").to_csv(tmp_path / f"{subject}.csv", index=False)
+    done = command("fit", "r*.csv", "--columns", "subject=file,response=choice", "--missing", "-1", "--out", "out")
+    assert done.returncode == 0 and "Missed, and left out: 20 trials (-1)" in done.stdout, done.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == sorted(ex.Fit.FILES)
     for row in pd.read_csv(tmp_path / "out" / "fits.csv").itertuples():
-        own, bounds = table.query("Rat == @row.subject"), [(0, 1), (0, 30)]
-        assert row.n_trials == (own["choice"] > 0).sum()
-        assert row.nll == pytest.approx(q_learning((row.learning_rate, row.inverse_temperature), own), abs=1e-3)
-        assert row.nll == pytest.approx(minimize(q_learning, [0.3, 3], (own,), bounds=bounds).fun, abs=0.02)
+        own = lab.query("subject == @row.subject and response != '-1'")
+        best = likeliest(own)
+        assert row.n_trials == len(own) and row.nll == pytest.approx(best.fun, abs=1e-3)
+        assert (row.learning_rate, row.inverse_temperature) == pytest.approx(best.x, rel=0.01)
         assert (row.aic, row.bic) == pytest.approx((2 * row.nll + 4, 2 * row.nll + 2 * np.log(row.n_trials)))
-        odd = minimize(q_learning, [0.3, 3], (own, lambda block: block % 2), bounds=bounds).x
-        assert row.held_out_nll == pytest.approx(q_learning(odd, own, lambda block: 1 - block % 2), abs=0.5)
+        rate, sharpness = likeliest(own[own["reset"] % 2 == 1]).x
+        rest = nll(own[own["reset"] % 2 == 0], THREE, learning_rate=rate, inverse_temperature=sharpness)
+        assert row.held_out_nll == pytest.approx(rest, abs=0.1)
 
 
-@pytest.mark.parametrize("name", ["aff-atp", "atp", "actor-critic", "rescorla-wagner"])
-def test_a_likelihood_is_calibrated_on_the_circuits_own_choices(name):
-    """Of two responses, the likelier is made as often as its probability says, at each level of that probability."""
-    fixed = {"noise": 1.5, "epsilon": 0.2, "zeta": 1} if "atp" in name else {"inverse_temperature": 2}
-    phases = {"a": "300 red:left>rich, right>lean / 300 green:right>small / 50 red>lean"}
-    result, chances = ex.run(one_group(phases, circuit=fixed | {"name": name}, subjects=6)), []
-    for _, rows in read_choices(result.trials, None, None, name == "atp").groupby("subject"):
-        replay = Replay(_replayed(rows), rows["block"].to_numpy(), ["r0", "r1"], CIRCUITS[name](), fixed)
-        log = replay.prepare(replay.shape, True).run(Engine(), pd.DataFrame(index=[0]))
-        chances += log["conditioned"][rows["scored"].to_numpy(), 0].tolist()
-    made = np.array([chance for chance in chances if abs(chance - 0.5) > 1e-6])
-    assert np.log(made).mean() > np.log(0.5)
-    for level in np.array_split(made[np.argsort(abs(made - 0.5).round(3), kind="stable")], 4):
-        likelier = np.maximum(level, 1 - level)
-        assert abs(np.sum((level > 0.5) - likelier)) < 1 + 3.5 * np.sqrt(np.sum(likelier * (1 - likelier)))
+def test_free_adds_or_replaces_and_bounds_and_fixed_values_are_in_the_files_unit():
+    table = bandit([{"perseveration": 1.5, "inverse_temperature": 0.04}], 600, pays=(100, 0), seed=2)
+    added = ex.fit(table, "q-learning", free=["perseveration"], held_out=False).table.iloc[0]
+    assert (added["perseveration"], added["inverse_temperature"]) == pytest.approx((1.5, 0.04), rel=0.3)
+    fit = ex.fit(table, "q-learning", free={"inverse_temperature": (0, 0.01)}, fixed=["learning_rate=0.3"])
+    assert fit.table["nll"][0] == pytest.approx(nll(table, TWO, inverse_temperature=0.01))
+    assert fit.parameters == [fit.table["at_bound"][0]] and "at a bound (0 or 0.01) in 1" in repr(fit)
+    fit = ex.fit(table, "q-learning", fixed={"inverse_temperature": 0.05}, held_out=False)
+    assert fit.table["nll"][0] == pytest.approx(
+        nll(table, TWO, inverse_temperature=0.05, **fit.table.loc[0, fit.parameters])
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"free": ["learnig_rate"]}, "Did you mean 'learning_rate'"),
+        ({"free": ["learning_rate=0.5"]}, "Write NAME or NAME=LOW:HIGH"),
+        ({"free": {"learning_rate": (0.5, 0.2)}}, "a low and a higher bound"),
+        ({"free": {"s_r.strength": (0, 2)}}, "within 0 to 1"),
+        ({"free": ["forgetting"], "fixed": {"forgetting": 1}}, "also fixed"),
+        ({"fixed": ["learning_rate"]}, "needs a number"),
+        ({"fixed": ["learning_rate=0.1,inverse_temperature=2"]}, "no parameter is left"),
+        ({"record": ["q"]}, "Did you mean 'Q'"),
+        ({"hierarchical": True}, "has one subject"),
+        ({"circuit": "moren"}, "has no likelihood"),
+    ],
+    ids=str,
+)
+def test_bad_arguments_are_refused(options, message):
+    with pytest.raises(ex.InputError, match=message):
+        ex.fit(bandit([{}]), **options)
+
+
+def test_a_likelihood_without_slopes_is_searched_globally():
+    class Stepped(RescorlaWagner):
+        response_rule = "Q += floor(learning_rate * 50) / 50 * seen_pre * u * delta_q"
+
+    table = bandit([{"learning_rate": rate} for rate in (0.15, 0.5, 0.8)], 300)
+    fit = ex.fit(table, Stepped, held_out=False)
+    for row in fit.table.itertuples():
+        assert row.nll == pytest.approx(likeliest(table[table["subject"] == row.subject], TWO).fun, abs=0.15)
+
+
+def test_a_subjects_fit_depends_neither_on_the_others_nor_on_the_cores():
+    table, options = bandit([{"decay": 0.2}] * 5, 900), {"free": ["decay", "loss_rate"], "held_out": False}
+    together = ex.fit(table, "q-learning", jobs=2, **options).table
+    alone = ex.fit(table.query("subject == 'r4'"), "q-learning", jobs=1, **options).table
+    pd.testing.assert_series_equal(together.iloc[3], alone.iloc[0], check_names=False)
+
+
+def test_stretches_begin_where_the_payoffs_change():
+    table = bandit([{}] * 20, 200, every=50, pays=(1, 0))
+    people = pd.factorize(table["subject"])[0]
+    trials = {
+        "person": people,
+        "series": people,
+        "response": 1 * (table["response"] == "left"),
+        "magnitude": table["reward"],
+    }
+    cuts = np.flatnonzero(np.diff(stretches(pd.DataFrame(trials)))) + 1
+    assert 65 <= len(cuts) <= 85 and np.mean(abs((cuts + 25) % 50 - 25) <= 5) > 0.8  # 79 are true
+
+
+def test_simulated_choices_follow_reversals_that_no_column_marks():
+    curves = ex.fit(bandit([{}] * 24), held_out=False).curves().pivot(index="showing", columns="source", values="mean")
+    after, before = curves.loc[[32, 62, 92]].mean(), curves.loc[[26, 56, 86, 116]].mean()
+    assert (before - after).min() > 0.35 and before["simulated"] == pytest.approx(before["observed"], abs=0.1)
+    assert curves["simulated"].mean() == pytest.approx(curves["observed"].mean(), abs=0.04)
+
+
+def test_a_fit_is_saved_whole_and_its_text_stays_text(tmp_path):
+    table = bandit([{}] * 4).assign(group=np.repeat(["<b>sham", "=1+1"], 240), **{"a/b": ["x", None] * 240})
+    fit = ex.fit(table, out=tmp_path / "out")
+    loaded = ex.load(tmp_path / "out")
+    for name in ("table", "trials", "groups", "differences"):
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(fit, name), check_dtype=False)
+    assert (
+        repr(loaded) == repr(fit) and loaded.curves().equals(fit.curves()) and loaded.evidence().equals(fit.evidence())
+    )
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "<b>" not in page and "&lt;b&gt;sham" in page and "Options, inferred from the responses: left|right" in page
+    for name in ("fits", "regressors", "groups", "differences"):
+        assert "'=1+1" in (tmp_path / "out" / f"{name}.csv").read_text("utf-8")
+    with pytest.raises(ex.InputError, match="already exists"):
+        fit.save(tmp_path / "out" / "fit.nc")
+
+
+def test_a_stored_fit_of_format_2_opens_whole():
+    fit = ex.load(Path(__file__).parent / "data" / "format-2-fit.nc")
+    row, rows = fit.table.iloc[1], fit.trials.query("subject == 'r2'")
+    assert row["nll"] == pytest.approx(nll(rows, TWO, **row[fit.parameters])) == -np.log(rows["p_choice"]).sum()
+    assert len(fit.figure().axes) == 3 and len(fit.evidence()) == 2
 
 
 def test_the_learning_rate_is_recovered():
@@ -104,60 +168,16 @@ def test_group_curves_give_back_their_parameter():
     assert found.parameters["epsilon"] == pytest.approx(0.3, abs=0.02) and found.rmse < 0.025
 
 
-SAVED = {
-    "semicolons and decimal commas": lambda t: t.to_csv(index=False, sep=";", decimal=","),
-    "tabs and CRLF": lambda t: t.to_csv(index=False, sep="\t", lineterminator="\r\n"),
-    "a BOM and a title": lambda t: "\ufeffPilot, run 2\n\n" + t.to_csv(index=False),
-    "empty rows": lambda t: t.to_csv(index=False).replace("\n", "\n,,,,\n\n", 5),
-    "letter case and spaces": lambda t: (
-        t.to_csv(index=False).replace("choice", " CHOICE ").replace("cue 1", "Cue 1", 1).replace("Cue 1", "cue 1 ")
-    ),
-    "mixed case and a full stop in a label": lambda t: "CUE 1.".join(t.to_csv(index=False).rsplit("cue 1", 1)),
-    "whole numbers as decimals": lambda t: t.astype({"choice": float}).to_csv(index=False),
-    "empty cells for no response": lambda t: t.replace(-1, np.nan).to_csv(index=False),
-    "xlsx": None,
-}
+def test_group_curves_give_back_the_strength_of_a_lesion():
+    def design(strength):
+        lesioned = {"phases": {"a": "60 a:x>good, y>poor"}, "lesions": [ex.Lesion("s_r", strength=strength)]}
+        return ex.Design(groups={"lesioned": lesioned}, subjects=512, **BANDIT)
 
-
-@pytest.mark.parametrize("form", SAVED)
-def test_a_file_as_people_save_it_reads_like_a_clean_one(form, tmp_path):
-    table, path = lab_table(), tmp_path / ("lab.xlsx" if form == "xlsx" else "lab.csv")
-    table.to_excel(path, index=False, startrow=2) if form == "xlsx" else path.write_bytes(SAVED[form](table).encode())
-    clean, saved = (read_choices(source, COLUMNS, -1, False).reset_index(drop=True) for source in (table, path))
-    pd.testing.assert_frame_equal(saved, clean)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("subject,stimulus,choice,reward\n1,a,x,1", "line 1: unknown column 'response'"),
-        ("subject,stimulus,response,reward\n1,a,x,1\n1,a,y,lots", "line 3, reward: 'lots' is not a number"),
-        ("subject,stimulus,response,reward\n1,a,x,1\n1,a,y,0,5", "line 3: it has 5 cells"),
-        ("subject;stimulus;response;reward\n1;a;x;1,000\n1;a;y;0", "could be 1.000 or 1000"),
-        ("subject,stimulus,response,reward\n1,a,x,1\n1,a,y,", "line 3: the reward is empty"),
-        (
-            "subject,stimulus,response,reward\n1,a,1,1\n1,a,2,0\n1,a,-1,-1",
-            "line 4: the response -1 looks like a code for none",
-        ),
-        ("subject,stimulus,response,reward\n", "no rows"),
-    ],
-)
-def test_an_unclear_file_is_refused_with_its_line(tmp_path, text, message):
-    (tmp_path / "lab.csv").write_text(text)
-    with pytest.raises(ex.InputError, match=f"lab.csv: .*{message}"):
-        ex.fit(tmp_path / "lab.csv")
-
-
-def test_our_own_trials_csv_reads_back(tmp_path):
-    phases = {"a": "5 red:left!>rich / 5 red+green:right>lean / 5# green:left>none / 5 green>small"}
-    ex.run(one_group(phases, subjects=3, context="box")).to_csv(tmp_path / "trials.csv")
-    trials = read_choices(tmp_path / "trials.csv", None, None, kinds=True)
-    assert (len(trials), trials["scored"].sum(), trials["probe"].sum()) == (60, 30, 15)
-    assert set(map(len, trials["cues"])) == {1, 2} and set(trials["kind"]) <= {"rich", "lean", "small", "any"}
-
-
-def test_a_plus_joins_stimuli_only_between_names():
-    shown = ["A+", "B+", "A-", "tone+light", "light + tone", "A+ + B+"]
-    table = pd.DataFrame({"subject": 1, "stimulus": shown, "response": ["x", "y"] * 3, "reward": 1})
-    cues = read_choices(table, None, None, False)["cues"].tolist()
-    assert cues == [("s0",), ("s1",), ("s2",), ("s3", "s4"), ("s4", "s3"), ("s0", "s1")]
+    curves = ex.learning_curve(ex.run(design(0.6), seed=9), "response:x", block=20).rename(
+        columns={"mean": "response:x"}
+    )
+    options = {"block": 20, "measure": "response:x"}
+    found = ex.fit_curves(design(1), curves, {"s_r.strength": (0, 1)}, **options)
+    assert found.parameters["s_r.strength"] == pytest.approx(0.6, abs=0.1)
+    with pytest.raises(ex.InputError, match="needs a group of the design that has a lesion"):
+        ex.fit_curves(design(1), curves, {"s_o.strength": (0, 1)}, **options)

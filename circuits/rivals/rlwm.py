@@ -55,7 +55,7 @@ class RLWM(Circuit):
     senses = Senses(magnitudes=SIGNED, delay=False)
     routes = ("mixture", "forced")
     free = dict.fromkeys(["learning_rate", "memory_weight", "memory_decay", "loss_weight"], (0, 1))
-    free |= {"inverse_temperature": (1, 50), "capacity": (1, 6), "perseveration": (-2, 2), "lapse": (0, 0.5)}
+    free |= {"inverse_temperature": (1, 50), "capacity": (1, 6), "perseveration": (-2, 2), "lapse": (0.005, 0.5)}
     regressors = {"value": "worth", "prediction_error": "delta_q"}
     unbounded = ("slow", "held")
 

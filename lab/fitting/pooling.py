@@ -98,7 +98,7 @@ class Sampler:
     ) -> None:
         """The first round is drawn around the likeliest parameters."""
         self.objective, self.generator, count = objective, generator, len(objective.names)
-        self.size = 2 ** round(math.log2(size * count))
+        self.size = 2 ** math.floor(math.log2(size * count))
         self.proposals: list[tuple[Floats, Floats]] = []  # each subject's centre, and the root of its covariance
         self.z, self.log_likelihood = np.empty((len(optima.nll), 0, count)), np.empty((len(optima.nll), 0))
         self.log_proposed = self.log_likelihood  # the sum of all proposals' densities
