@@ -1,6 +1,9 @@
 """The tables in docs/fitting.md: python benchmarks/fits.py recovery | pooling | lesions | COLLINS_FRANK.csv"""
 
+import os
 import sys
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or idle threads under L-BFGS-B would double the peer's CPU time
 
 import numpy as np
 import pandas as pd

@@ -101,17 +101,17 @@ def test_a_subjects_fit_depends_neither_on_the_others_nor_on_the_cores():
     pd.testing.assert_series_equal(together.iloc[3], alone.iloc[0], check_names=False)
 
 
-def test_stretches_begin_where_the_payoffs_change():
-    table = bandit([{}] * 20, 200, every=50, pays=(1, 0))
-    people = pd.factorize(table["subject"])[0]
-    trials = {
-        "person": people,
-        "series": people,
-        "response": 1 * (table["response"] == "left"),
-        "magnitude": table["reward"],
-    }
-    cuts = np.flatnonzero(np.diff(stretches(pd.DataFrame(trials)))) + 1
-    assert 65 <= len(cuts) <= 85 and np.mean(abs((cuts + 25) % 50 - 25) <= 5) > 0.8  # 79 are true
+@pytest.mark.parametrize(
+    "learner", [{}, {"learning_rate": 0.5, "perseveration": 1}, {"inverse_temperature": 0}], ids=str
+)
+@pytest.mark.parametrize(("every", "changes"), [(50, 60), (200, 0)])
+def test_stretches_begin_where_the_payoffs_change(learner, every, changes):
+    table = bandit([learner] * 20, 200, every=every)
+    people, left = pd.factorize(table["subject"])[0], 1 * (table["response"] == "left")
+    trials = pd.DataFrame({"person": people, "series": people, "response": left, "magnitude": table["reward"]})
+    cuts = np.nonzero(np.diff(stretches(trials).reshape(20, 200)))[1] + 1
+    near = sum(abs(cuts - change) <= 6 for change in range(every, 200, every))
+    assert np.sum(near) >= 0.75 * changes and len(cuts) <= changes + 10
 
 
 def test_simulated_choices_follow_reversals_that_no_column_marks():

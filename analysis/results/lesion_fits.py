@@ -57,6 +57,7 @@ class LesionFit(Fitted):
             self._rows(ax := new_axes(ax), behind, (behind - margin).clip(0), behind + margin)
             ax.axvspan(0, CLOSE, color="0.92", zorder=0)
             ax.set_xscale("symlog", linthresh=10, linscale=1.5)
+            ax.set_xticks([0, 2, 5, *np.outer(10 ** np.arange(1, 6), [1, 3]).ravel()])
             ax.xaxis.set_major_formatter("{x:g}")
             ax.set(
                 xlabel="log evidence behind the best (blue: tied with it)", xlim=(-0.4, 1.3 * max(10, *behind + margin))
