@@ -15,6 +15,7 @@ READING = {"columns": "subject=subno,response=choice,reset=block,stimulus=stimse
 RANGES = {"inverse_temperature": (2, 10), "noise": (0.05, 1), "epsilon": (0.01, 0.2), "rho2": (0, 0.01)}
 OUTCOMES = {"good": {"omission": 0.2}, "poor": {"omission": 0.8}}
 PAIRS = [("good", "poor"), ("poor", "good")] * 3
+AMONG = {"aff-atp": ["s_r", "prospective_control", "reinforcer", "omission_critic", "xor", "e_r_learning"]}  # of its 30
 
 
 def recovery():
@@ -95,7 +96,9 @@ def lesions(cohorts=5):
             groups, found = {"sham": {"phases": phases}, "lesioned": {"phases": phases, "lesions": cut}}, []
             for seed in range(cohorts):
                 design = ex.Design(outcomes=outcomes, circuit=circuit, groups=groups, subjects=12, seed=seed)
-                fit = ex.fit_lesion(ex.run(design).trials, name, free=dict.fromkeys(ranges), reward_scale=1)
+                fit = ex.fit_lesion(
+                    ex.run(design).trials, name, free=dict.fromkeys(ranges), sites=AMONG.get(name), reward_scale=1
+                )
                 own = fit.table.set_index("site").loc[site]
                 found.append(
                     [

@@ -16,6 +16,7 @@ from expectancy.analysis.io.lab_files import Table
 from expectancy.analysis.measures.groups import from_draws, from_estimates
 from expectancy.analysis.results.fits import Fit
 from expectancy.core.errors import InputError
+from expectancy.core.guardian import GUARDIAN
 from expectancy.engine.runner import Engine
 from expectancy.fitting.likelihood import Likelihood
 from expectancy.fitting.objective import Objective
@@ -190,6 +191,7 @@ def _group_draws(
 
 def _evidence(objective: Objective, optima: Optima, seed: int) -> pd.DataFrame:
     evidence, (people, trials) = [], (objective.people, objective.replay.trials["person"].to_numpy())
-    for some in np.array_split(people, math.ceil(len(people) / 500)):  # which bounds the memory
-        evidence.append(evidence_alone(objective.only(np.isin(trials, some)), optima[some], seed))
+    with GUARDIAN.watching():
+        for some in np.array_split(people, math.ceil(len(people) / 500)):  # which bounds the memory
+            evidence.append(evidence_alone(objective.only(np.isin(trials, some)), optima[some], seed))
     return pd.DataFrame({"log_evidence": np.where(np.isfinite(optima.nll), np.concatenate(evidence), np.nan)})

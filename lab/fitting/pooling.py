@@ -14,7 +14,7 @@ from scipy.special import logit, logsumexp, ndtr, ndtri, softmax
 from scipy.stats import qmc
 
 from expectancy.fitting.objective import Objective
-from expectancy.fitting.replay import Floats
+from expectancy.fitting.replay import Floats, Numbers
 from expectancy.fitting.search import Optima
 
 # Priors. A group's mean z is standard normal, so its median is uniform within the bounds. Its deviation is log-normal.
@@ -24,6 +24,7 @@ ROUND = 64  # samples of each subject in one round, for each parameter
 FEWEST_ROUNDS, MOST_ROUNDS = 4, 12
 ENOUGH, TOO_FEW = 100, 20  # effective samples of a subject: sampling stops at the first, and fails below the second
 CHAINS, SWEEPS, WARM_UP, THINNING = 32, 400, 100, 10
+OFFERS = 3  # that a subject gets in each sweep
 TAILS = 0.65  # the scale of the logistic proposals, as a share of the posterior's deviation
 
 
@@ -37,7 +38,8 @@ class Normal:
     def log_density(self, z: Floats) -> Floats:
         """Of points that have its first few parameters."""
         mean, deviation = self.mean[..., : z.shape[-1]], self.deviation[..., : z.shape[-1]]
-        return -0.5 * (((z - mean) / deviation) ** 2 + np.log(2 * np.pi * deviation**2)).sum(axis=-1)
+        apart = (z - mean) / deviation
+        return -0.5 * (np.einsum("...k,...k", apart, apart) + np.log(2 * np.pi * deviation**2).sum(axis=-1))
 
     def predictive(self, widening: float = 1) -> "Normal":
         """One distribution for a new subject, over all draws."""
@@ -171,7 +173,7 @@ def pool(objective: Objective, optima: Optima, seed: int, others: Sequence[Bank]
     generator, prior = np.random.default_rng(seed), uniform_prior(len(objective.names))
     sampler = Sampler(objective, optima, prior, generator)
     for done in range(1, MOST_ROUNDS):
-        groups, _ = _gibbs([sampler.bank, *others], prior, WARM_UP // 2, WARM_UP // 2, generator)
+        groups, _ = _gibbs([sampler.bank, *others], prior, WARM_UP // 3, WARM_UP // 3, generator)
         prior = groups.predictive(widening=1.2)
         if done >= FEWEST_ROUNDS and sampler.bank.effective(groups.predictive()).min() >= ENOUGH:
             break
@@ -192,22 +194,23 @@ class Walk:
         self.generator, (people, size, _) = generator, bank.z.shape
         up_to = softmax(bank.log_posterior(reference), axis=1).cumsum(axis=1)
         picks = [np.searchsorted(row, (np.arange(size) + 0.5) / size * row[-1]) for row in up_to]
-        self.offers = np.take_along_axis(bank.z, np.array(picks)[..., None], axis=1)
-        self.log_offered, self.people = reference.log_density(self.offers), np.arange(people)
-        self.z, self.log_reference = self._offer()
+        offers = np.take_along_axis(bank.z, np.array(picks)[..., None], axis=1).reshape(people * size, -1)
+        self.offers, self.log_offered, self.size = offers, reference.log_density(offers), size
+        self.first = np.arange(people) * size  # of each subject's offers
+        self.picks = self._offer(CHAINS)
+        self.z = offers.take(self.picks, axis=0)
 
-    def _offer(self) -> tuple[Floats, Floats]:
-        picks = self.generator.integers(self.offers.shape[1], size=(CHAINS, len(self.people)))
-        return self.offers[self.people, picks], self.log_offered[self.people, picks]
+    def _offer(self, *shape: int) -> Numbers:
+        return self.first + self.generator.integers(self.size, size=(*shape, len(self.first)))
 
     def move(self, group: Normal) -> None:
-        """Three Metropolis steps, given each chain's group."""
-        now = group.log_density(self.z) - self.log_reference
-        for _ in range(3):
-            z, log_reference = self._offer()
-            then = group.log_density(z) - log_reference
-            taken = then - now > -self.generator.exponential(size=now.shape)
-            self.z[taken], self.log_reference[taken], now[taken] = z[taken], log_reference[taken], then[taken]
+        """Each subject stays, or takes one of a few offers, in proportion to their weights in its chain's group."""
+        picks = np.concatenate([self.picks[None], self._offer(OFFERS, CHAINS)])
+        log_weights = group.log_density(self.offers.take(picks, axis=0)) - self.log_offered.take(picks)
+        up_to = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
+        taken = (up_to < self.generator.random(self.picks.shape) * up_to[-1]).sum(axis=0)
+        self.picks = np.take_along_axis(picks, taken[None], axis=0)[0]
+        self.z = self.offers.take(self.picks, axis=0)
 
 
 def _gibbs(

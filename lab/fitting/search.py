@@ -16,7 +16,7 @@ from expectancy.fitting.parameters import STRENGTH
 from expectancy.fitting.replay import Floats, Numbers
 
 SIMILAR = 1.92  # nats: a likelihood within this of the best is inside the 95% profile interval
-TOLERANCE = 1e-4  # nats: a descent has converged once its next step promises less
+TOLERANCE = 3e-5  # nats, times the square of the number of parameters: a step that promises less ends a descent
 AGREEING = 0.1  # nats: two descents that end this close have found one optimum
 HOPELESS = 10  # a descent is given up once it lies behind the best by this many times what its next step promises
 MOST_STEPS, MOST_HOPS = 100, 10
@@ -153,7 +153,7 @@ def _descend(cube: Cube, people: Numbers, starts: Floats) -> Optima:
     for taken in range(MOST_STEPS):
         step = _step(now[going], curvature[going], damping[going])
         promised = -_dot(step, now.gradient[going] + _times(curvature[going], step) / 2)
-        done = promised < TOLERANCE
+        done = promised < TOLERANCE * starts.shape[1] ** 2
         now.converged[going[done]] = True
         best = np.full(people.max() + 1, np.inf)
         np.minimum.at(best, people, now.nll)

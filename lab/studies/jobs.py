@@ -41,6 +41,7 @@ class Job:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
+        self._stack.enter_context(GUARDIAN.watching())  # one for all the job's runs
         return self
 
     def __exit__(self, *_: object) -> None:
