@@ -23,7 +23,8 @@ def test_every_site_is_drawn_and_the_stimuli_reach_every_output(name):
     wires, reached = wiring(assembly), {"port stimuli"}
     while more := {target for source, target in wires.arrows if source in reached} - reached:
         reached |= more
-    outputs = {"port conditioned response"} | ({"port choice"} if assembly.circuit.senses.responses else set())
+    outputs = set() if name == "rlwm" else {"port conditioned response"}
+    outputs |= {"port choice"} if assembly.circuit.senses.responses else set()
     assert outputs == {key for key, box in wires.boxes.items() if box.kind == "output"} <= reached
 
 

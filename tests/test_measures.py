@@ -6,7 +6,7 @@ import pytest
 from designs import TRAINING, design, one_group, paired
 
 import expectancy as ex
-from expectancy.circuits import CIRCUITS, parts
+from expectancy.circuits import THEORIES, parts
 
 SIGNED = {"food": {}, "shock": {"magnitude": -1}}
 BANDIT = {"outcomes": {"good": {"omission": 0.2}, "poor": {"omission": 0.8}}, "circuit": "rescorla-wagner"}
@@ -16,7 +16,7 @@ def by_cue(result, measure, **selection):
     return ex.summarise(ex.scores(result, measure, by="stimulus", **selection)).set_index("stimulus")["mean"]
 
 
-@pytest.mark.parametrize("circuit", [name for name, circuit in CIRCUITS.items() if circuit.senses.magnitudes[0] < 0])
+@pytest.mark.parametrize("circuit", [circuit.name for circuit in THEORIES if circuit.senses.magnitudes[0] < 0])
 def test_fear_is_the_mirror_of_hope(circuit):
     """An inhibitor of food is no feared cue, and a safety signal promises no food."""
     test = "1# tone>none / 1# light>none / 1# click>none"

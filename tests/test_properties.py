@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from random_designs import RESPONSES, STIMULI, edited, random_design, renamed, run_all
 
 import expectancy as ex
-from expectancy.circuits import CIRCUITS
+from expectancy.circuits import CIRCUITS, THEORIES
 from expectancy.protocols.schema.design import Conditions
 from expectancy.simulation.descriptions import description_of
 from expectancy.simulation.experiment import Experiment
@@ -24,7 +24,7 @@ def by_role(result, group="g"):
     return result.trials.query("group == @group")[BY_ROLE].astype(object).reset_index(drop=True)
 
 
-@pytest.fixture(scope="module", params=CIRCUITS)
+@pytest.fixture(scope="module", params=[circuit.name for circuit in THEORIES])
 def relatives(request):
     """For each of a few random designs, its result and those of designs that must not differ from it."""
     circuit, families = request.param, []
@@ -120,7 +120,7 @@ def test_the_edits_cover_the_keys():
     assert ex.Phase.model_fields.keys() - CONDITIONS.keys() - OF_A_PHASE.keys() == {"trials", "order", "parameters"}
 
 
-@pytest.mark.parametrize("circuit", CIRCUITS)
+@pytest.mark.parametrize("circuit", [circuit.name for circuit in THEORIES])
 def test_any_key_that_is_accepted_changes_what_reaches_the_circuit(circuit):
     accepted = 0
     for seed in range(1 if circuit == "aff-atp-spiking" else 3):

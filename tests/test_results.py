@@ -112,7 +112,7 @@ def test_a_result_without_responses_survives_saving(tmp_path):
 def test_format_1_still_opens_whole_and_reruns():
     """Never regenerate these files: they stand for what users have stored."""
     result = ex.load(DATA / "format-1.nc")
-    stored = result.trials.drop(columns=["stimulus_role", "response_role"])
+    stored = result.trials.drop(columns=["stimulus_role", "response_role", "offered"])
     assert stored.to_csv(index=False, lineterminator="\n") == (DATA / "format-1.csv").read_text("utf-8")
     assert result.trace("omega").sizes["affect"] == 2 and result.trace("Vm", phase="test").sizes["step"] == 10
     assert result.subjects["zeta"].notna().all() and "sham" in repr(result)

@@ -143,7 +143,9 @@ def test_counterbalancing_cancels_the_bias_of_a_users_circuit():
 def test_a_result_of_format_1_gains_roles_and_is_judged_by_them():
     """0.2.0 wrote this file from format-1-roles.toml, and failed both checks. Never regenerate it."""
     result, again = ex.load(DATA / "format-1-roles.nc"), ex.run(DATA / "format-1-roles.toml")
-    stored = result.trials.drop(columns=["stimulus_role", "response_role"]).to_csv(index=False, lineterminator="\n")
+    stored = result.trials.drop(columns=["stimulus_role", "response_role", "offered"]).to_csv(
+        index=False, lineterminator="\n"
+    )
     assert stored == (DATA / "format-1-roles.csv").read_text("utf-8")
     assert result.checks["verdict"].tolist() == ["holds", "holds"]
     assert result.main_measures() == again.main_measures() == ["correct", "response:left", "response:right", "cr"]
