@@ -5,13 +5,18 @@ from expectancy.circuits.base import Circuit, Parameters
 from expectancy.circuits.five_factor import FiveFactor
 from expectancy.circuits.rivals.actor_critic import ActorCritic
 from expectancy.circuits.rivals.atp import ATP
+from expectancy.circuits.rivals.attention import Mackintosh, PearceHall
+from expectancy.circuits.rivals.configural import PearceConfigural
+from expectancy.circuits.rivals.kalman import Kalman
 from expectancy.circuits.rivals.moren import Moren
 from expectancy.circuits.rivals.q_learning import QLearning
 from expectancy.circuits.rivals.rescorla_wagner import RescorlaWagner
 from expectancy.circuits.rivals.rlwm import RLWM
 from expectancy.circuits.spiking import SpikingAffATP
+from expectancy.circuits.synthesis import Synthesis
 
-THEORIES = (AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren, RescorlaWagner)
+THEORIES: tuple[type[Circuit], ...] = (Synthesis, AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren)
+THEORIES += (RescorlaWagner, PearceHall, Mackintosh, PearceConfigural, Kalman)
 FOR_FITTING = (QLearning, RLWM)  # descriptions of choices, which the grid leaves out unless they are named
 CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (*THEORIES, *FOR_FITTING)}
 

@@ -46,6 +46,8 @@ class Circuit(ABC):
     # The predictions of reward that could run away. For None, every variable is watched, with a wide margin.
     unbounded: ClassVar[tuple[str, ...] | None] = None
     references: ClassVar[tuple[str, ...]] = ()  # for the methods paragraph of a report
+    tuned_on: ClassVar[tuple[str, ...]] = ()  # the bundled designs that shaped its rules or defaults
+    extended_for: ClassVar[tuple[str, ...]] = ()  # "retention" or "punishment", if we added that to a published model
     presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
 
     @property

@@ -1,6 +1,6 @@
 """The works that the circuits implement.
 
-We know Collins & Frank by their data, and the last four as Lowe & Billing cite them.
+We know Collins & Frank by their data, Gershman by his code, and the last four as Lowe & Billing cite them.
 """
 
 LOWE_BILLING = (
@@ -9,6 +9,14 @@ LOWE_BILLING = (
 )
 WITKOWSKI = "Witkowski, M. (2005). Combining Action Selection Models with a Five Factor Theory."
 COLLINS_FRANK = "Collins & Frank (2012). European Journal of Neuroscience. Data: the repository AnneCollins/WMH."
+CALMR = (
+    "Navarro, V. calmr: Canonical Associative Learning Models and their Representations. "
+    "doi:10.32614/CRAN.package.calmr"
+)
+GERSHMAN = (
+    "Gershman, S. J. (2015). A unifying probabilistic view of associative learning. PLoS Computational Biology. "
+    "doi:10.1371/journal.pcbi.1004567"
+)
 MOREN = "Morén, J. (2002). Emotion and Learning: A Computational Model of the Amygdala. PhD thesis, Lund University."
 RESCORLA_WAGNER = (
     "Rescorla, R. A. & Wagner, A. R. (1972). A theory of Pavlovian conditioning: Variations in the effectiveness of "

@@ -14,6 +14,7 @@ PREDICTOR = """
 expected : 1  # the sum of the predictions of the stimuli present
 outcome : 1   # what the trial has paid, in its last step
 delta_m : 1   # prediction error, in the last step
+further : 1   # the part of `expected` that comes by other links
 """
 
 
@@ -26,6 +27,7 @@ class TrialLevel(Circuit):
 
     senses = Senses(magnitudes=SIGNED, intensity=True, delay=False, responses=False)
     unbounded: ClassVar[tuple[str, ...] | None] = ("expected",)
+    extended_for: ClassVar[tuple[str, ...]] = ("punishment",)
     links: ClassVar[str] = "V : 1  # associative strength"  # a Brian2 model
     initial: ClassVar[Mapping[str, Any]] = {}  # the variables that do not start at 0; a string can name a parameter
     prediction: ClassVar[str] = "V * seen_pre"  # each stimulus's part of `expected`
@@ -41,7 +43,9 @@ class TrialLevel(Circuit):
         net.gain_site("s_o", "pathway", "the links from stimuli to the outcome")
         net.gain_site("s_o_learning", "plasticity", "learning of those links")
         predictor = net.include(
-            NeuronGroup(1, PREDICTOR, name="predictor"), moments={"delta_m": "end", "outcome": "end"}
+            NeuronGroup(1, PREDICTOR, name="predictor"),
+            hidden=["further"],
+            moments={"delta_m": "end", "outcome": "end"},
         )
         over = net.event(predictor, "over", "ending == 1 or sampled == 1")
         self._learner(net, cues, predictor, "s_o_links", "received", over)
@@ -50,7 +54,7 @@ class TrialLevel(Circuit):
         response = NeuronGroup(1, "signed : 1 (linked)\nfeared : 1 (linked)", name="response")
         response.signed = linked_var(net.ports, "value")  # by a link, so that a subclass can have a `value` of its own
         twin = net.include(
-            NeuronGroup(1, PREDICTOR, name="aversive_predictor"), hidden=("expected", "outcome", "delta_m")
+            NeuronGroup(1, PREDICTOR, name="aversive_predictor"), hidden=("expected", "outcome", "delta_m", "further")
         )
         self._learner(net, cues, twin, "aversive_links", "maximum(-received, 0)", over)
         response.feared = linked_var(twin, "expected")
@@ -69,7 +73,14 @@ class TrialLevel(Circuit):
             net.erasable("s_o", f"{name}.{weight}")
 
         net.summed(links, f"expected_post = s_o * ({self.prediction})")
+        further = self._further_links(net, cues, predictor, name)
         net.run(predictor, f"outcome = ending * {outcome}; delta_m = outcome - ending * expected", only_on=over)
         error, cuts = f"{predictor.name}.delta_m", "the prediction errors, to all learning from them"
         net.population_site("magnitude_error", error, cuts, SIGNED, stimulated=not is_twin, only_on=over)
         net.run(links, self.rule, learns=dict.fromkeys(weights, "s_o_learning"), during="ending", only_on=over)
+        for synapses, rule, weight in further:
+            net.run(synapses, rule, learns={weight: "s_o_learning"}, during="ending", only_on=over)
+
+    def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
+        """Add other links' part to the predictor's `expected`. Returns each set of them, its rule, and its weight."""
+        return []

@@ -19,9 +19,12 @@ retention : 1           # delay between stimulus and choice
 trial_key : integer     # key for this trial's random draws
 sampled : integer       # 1 in steps that are recorded
 """
+ROOM_INPUTS = "room_number : integer  # this trial's context, from 1; or 0 for none\n"
+TIME_INPUTS = "elapsed : 1  # the time away, in trials, that has passed just before this step\n"
 # One value per stimulus, per response and per kind of outcome.
 STIMULUS_INPUTS = "intensity : 1  # strength of the stimulus in this step"
 CONTEXT_INPUTS = "is_context : 1  # 1 if the stimulus is this trial's context"
+SALIENCE_INPUTS = "cue_salience : 1  # how readily the stimulus is learned about; 1 unless the design says"
 RESPONSE_INPUTS = "offered : integer  # 1 if the response is on offer"
 NO_GO_INPUTS = "withholding : integer  # 1 if the response is that of making none"
 KIND_INPUTS = "drive : 1  # worth of this kind of outcome: 1 unless it is devalued or sated"
@@ -50,6 +53,8 @@ class Shape:
     responses: int = 2
     steps: int = 10  # of the longest trial; in a maze, up to where its steps are all alike
     kinds: int = 1  # of outcome
+    contexts: int = 0  # for circuits that sense them as such
+    patterns: int = 1  # distinct sets of stimuli and intensities, for circuits that count them
     chances: int = 2  # most ways in which one response can turn out
     box: bool = False  # whether any lever has a schedule
     layouts: int = 0  # most that one maze phase goes through
@@ -76,8 +81,11 @@ class Senses:
     retention: bool = False
     intensity: bool = False  # of a stimulus, beyond on and off
     delay: bool = True  # of an outcome
-    contexts: bool = False  # as such, through the port `is_context`; otherwise they are stimuli like any other
+    contexts: bool = False  # as such, through `is_context` and `room_number`; otherwise they are stimuli
     responses: bool = True  # whether it can make any
     places: bool = False  # in a maze, through the port `place`: a number below `net.shape.signs`
     signs: bool = False  # and with them places, drives and innate links
     no_go: bool = False  # which response is withholding, through the port `withholding`
+    salience: bool = False  # of a stimulus, through the port `cue_salience`
+    time: bool = False  # that passes between phases, through the port `elapsed`
+    patterns: bool = False  # whether it needs `net.shape.patterns`, to have a unit for each

@@ -234,6 +234,11 @@ def phenomena(
     ] = None,
     subjects: Annotated[int | None, SUBJECTS] = None,
     seed: Annotated[int | None, SEED] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Seeds on which a verdict must hold.")] = 5,
+    lesions: Annotated[
+        list[str] | None,
+        typer.Option("--lesion", metavar="SITE", help="Also without this site, or all. Repeat for several."),
+    ] = None,
     overwrite: Overwrite = False,
     jobs: Jobs = None,
     target: Target = "auto",

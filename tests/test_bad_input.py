@@ -98,7 +98,7 @@ TOO_LARGE = [
         "recorded values is past",
     ),
     (top("steps = 5000"), "steps: should be less than or equal to 1000"),
-    (("10 red>", "10 " + "+".join(f"s{k}" for k in range(70)) + ">"), "stimuli in a group is past the limit"),
+    (("10 red>", "10 " + "+".join(f"s{k}" for k in range(70)) + ">"), "time within a trial is past the limit"),
 ]
 
 

@@ -117,7 +117,7 @@ HEAD = "subject,stimulus,response,reward\n"
         (HEAD + "1,a,x,1\n1,a,#VALUE!,0", "cell C3 has the spreadsheet's error #VALUE!"),
         (HEAD + "1,a,x,1\n1,a,y,0\n1,b,y,1\n1,b,z,0", "line 2: it is unclear whether all of x, y, z were on offer"),
         (HEAD + "1,a,x,1\n1,a,x,0", "line 2: the subject only ever chose x"),
-        (HEAD + "".join(f"1,s{k},x,1\n1,s{k},y,0\n" for k in range(65)), "line 130 .*65 stimuli"),
+        (HEAD + "".join(f"1,s{k},x,1\n1,s{k},y,0\n" for k in range(1001)), "line 2002 .*1,001 stimuli"),
         (HEAD, "no rows"),
         (pd.concat([BASE, BASE]).to_csv(index=False), "line 122: these 120 rows repeat those from line 2"),
     ],

@@ -97,6 +97,7 @@ CONDITIONS = {"steps": 13, "response_step": 6, "reward_step": 7, "retention": 2,
 CONDITIONS |= {"responses": [*RESPONSES, "sniff"], "cues": {"click": {"onset": 6}, "tone": {"offset": 7}}}
 OF_A_PHASE = {
     "sessions": 2,
+    "wait": 3,
     "criterion": {"accuracy": 0.5, "window": 2},
     "devalue": {"crumb": 0.5},
     "satiation": {"pellet": 3},

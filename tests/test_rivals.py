@@ -71,7 +71,7 @@ def test_moren_equals_its_equations():
             A, inhibition = S @ V, S @ W.setdefault(context, np.zeros(2))
             outputs.append(max(A - inhibition, 0))
             V += 0.2 * S * max(R - A, 0)
-            W[context] = np.clip(W[context] + 0.2 * S * (max(A - R, 0) - inhibition if R else outputs[-1]), 0, 1)
+            W[context] = np.clip(W[context] + 0.4 * S * (max(A - R, 0) - inhibition if R else outputs[-1]), 0, 1)
         np.testing.assert_allclose(rows["cr"], outputs, atol=1e-6)
 
 

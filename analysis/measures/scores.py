@@ -29,7 +29,7 @@ def check_result(result: Result) -> None:
         raise InputError("result: should be one Result. Of a replication, take a simulation: replication['omission'].")
 
 
-def _slices(
+def slices(
     result: Result, measure: str, group: Names, phase: Names, by: str | None
 ) -> Iterator[tuple[dict[str, Any], NDArray[Any]]]:
     """The measure as (subjects, trials) for each group, phase and level of `by`, with NaN in other levels' trials."""
@@ -99,7 +99,7 @@ def scores(
     if block is not None and (first, last) != (None, None):
         raise InputError("scores: give block, or else first or last.")
     tables = []
-    for labels, values in _slices(result, measure, group, phase, by):
+    for labels, values in slices(result, measure, group, phase, by):
         means = window_means(values, first, last) if block is None else block_means(values, block)
         blocks = {"block": np.tile(np.arange(1, means.shape[1] + 1), len(means))} if block else {}
         tables.append(_per_subject(result, labels, means.shape[1], **blocks, value=means.ravel()))
@@ -120,7 +120,7 @@ def learning_curve(
     A subject that has left a phase at criterion no longer counts; `n` says how many remain.
     """
     tables = []
-    for labels, values in _slices(result, measure, group, phase, by):
+    for labels, values in slices(result, measure, group, phase, by):
         summary = mean_interval(block_means(values, block), is_proportion(measure), single=block == 1)
         starts = np.arange(0, values.shape[1], block)
         middles = (starts + 1 + np.minimum(starts + block, values.shape[1])) / 2
@@ -158,7 +158,7 @@ def trials_to_criterion(
     A subject that never got there has `reached` false and its number of trials as `value`, which is a lower bound.
     """
     tables = []
-    for labels, values in _slices(result, measure, group, phase, by):
+    for labels, values in slices(result, measure, group, phase, by):
         rule = {"accuracy": 0.5, "window": 1, "every": 1}
         if measure == "correct":
             declared = (

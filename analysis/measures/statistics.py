@@ -143,18 +143,33 @@ def _linear_contrast(scores: pd.DataFrame, weights: Mapping[str, float]) -> dict
     For two groups this is the paired t test if they share a stream, and Welch's if they do not.
     """
     scores = scores[scores["group"].isin(list(weights))]
-    by_group = scores.groupby("group", observed=True)["value"]
-    n, residual = by_group.transform("size"), scores["value"] - by_group.transform("mean")
-    estimate = sum(weights[str(group)] * mean for group, mean in by_group.mean().items())
+    groups = list(weights)
+    streams = scores.groupby("group", observed=True)["stream"].first()[groups].tolist()
+    by_subject = scores.pivot(index="subject", columns="group", values="value")[groups].to_numpy(float)
+    return _weighted_sum(by_subject, np.array(list(weights.values())), streams)
+
+
+def _weighted_sum(values: NDArray[Any], weights: NDArray[Any], streams: list[Any]) -> dict[str, float]:
+    """The same, of scores as (subjects, groups), with NaN where there is none."""
+    n = (present := ~np.isnan(values)).sum(axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        influence = scores["group"].astype(object).map(weights) * residual / np.sqrt(n * (n - 1.0))
-        units = (influence.groupby([scores["stream"], scores["subject"]], observed=True).sum() ** 2).groupby(
-            level=0, observed=True
-        )
-        variance = np.float64(units.sum().sum()) if n.min() > 1 else np.float64("nan")
-        df = variance**2 / (units.sum() ** 2 / (units.size() - 1)).sum() if variance else np.inf  # Satterthwaite
-        pooled_df = np.float64(len(scores) - len(weights))
-        return _effect(estimate, variance, df, np.sqrt((residual**2).sum() / pooled_df), pooled_df, len(scores))
+        means = np.nansum(values, axis=0) / n
+        residuals = np.where(present, values - means, 0)
+        influence = weights * residuals / np.sqrt(n * (n - 1.0))
+        sharing = np.array([[stream == other for other in dict.fromkeys(streams)] for stream in streams])
+        parts, units = ((influence @ sharing) ** 2).sum(axis=0), (present @ sharing).sum(axis=0)  # of each stream
+        variance = np.float64(parts.sum() if n.min() > 1 else "nan")
+        df = variance**2 / (parts**2 / (units - 1)).sum() if variance else np.inf  # Satterthwaite
+        pooled_df = np.float64(n.sum() - len(weights))
+        return _effect(weights @ means, variance, df, np.sqrt((residuals**2).sum() / pooled_df), pooled_df, n.sum())
+
+
+def difference(higher: NDArray[Any], lower: NDArray[Any], paired: bool) -> tuple[float, float, float]:
+    """The `contrast` of two arrays of scores, and its interval."""
+    values = np.full((max(len(higher), len(lower)), 2), np.nan)
+    values[: len(higher), 0], values[: len(lower), 1] = higher, lower
+    effect = _weighted_sum(values, np.array([1, -1]), [0, 0 if paired else 1])
+    return effect["estimate"], effect["low"], effect["high"]
 
 
 def paired_effect(treated: NDArray[Any], sham: NDArray[Any], comparisons: int) -> dict[str, float]:

@@ -15,7 +15,7 @@ from matplotlib.ticker import LogLocator
 from expectancy.analysis.measures.labels import measure_label
 from expectancy.analysis.measures.scores import Names, check_result, learning_curve, routes
 from expectancy.analysis.measures.statistics import WITHIN, is_proportion, mean_interval
-from expectancy.analysis.measures.verdicts import SIDES, selected
+from expectancy.analysis.measures.verdicts import SIDES, scored
 from expectancy.analysis.plots.style import group_look, look, styled
 from expectancy.core.errors import InputError, unknown
 
@@ -242,7 +242,7 @@ def plot_check(result: Result, number: int = 1, *, ax: Axes | None = None) -> Ax
     with styled():
         ax = new_axes(ax)
         for x, side in enumerate(SIDES):
-            values = selected(result, check, side)["value"].dropna().to_numpy(float)
+            values = (values := scored(result, check, side))[~np.isnan(values)]
             colour = group_look(result.design["groups"], check[side]["group"])["color"]
             some = values[:200]
             ax.plot(x + np.linspace(-0.25, 0.25, len(some)), some, ".", color=colour, alpha=0.3, markeredgewidth=0)

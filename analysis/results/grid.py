@@ -1,41 +1,58 @@
 """The grid of circuits against phenomena, as a table and as a page."""
 
 import base64
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from expectancy.analysis.io.folders import Destination
 from expectancy.analysis.plots.curves import plot_check
-from expectancy.analysis.plots.style import as_svg, styled
+from expectancy.analysis.plots.style import as_svg, panels, styled
 from expectancy.analysis.reports.report import html_table, render
 from expectancy.analysis.results.result import Result
 from expectancy.analysis.results.table import write_table
 
 FILES = ["phenomena.csv", "phenomena.html"]
+COLOURS = {"pass": "#0072B2", "weak": "#a9d3ec", "unstable": "#E69F00", "fail": "#fadbc6", "diverged": "#D55E00"}
+COLOURS["out-of-scope"] = "white"
+
+
+class Cell(NamedTuple):
+    """One phenomenon on one circuit."""
+
+    verdict: str
+    reason: str
+    result: Result | None = None  # of the first seed
+    rests_on: str = ""
+
+    @classmethod
+    def over_seeds(cls, seeds: Sequence[Sequence[Mapping[str, Any]]], result: Result, rests_on: str) -> "Cell":
+        """From each seed's judged checks."""
+        failed = [[check for check in checks if check["verdict"] != "holds"] for checks in seeds]
+        if (passes := failed.count([])) == len(seeds):
+            return cls("pass", "", result, rests_on)
+        missed = [check for checks in failed for check in checks]
+        names = (check["check"] + (" (as in its control)" if check.get("confounded") else "") for check in missed)
+        reason = "; ".join(dict.fromkeys(names))
+        if passes:
+            return cls("unstable", f"It holds on {passes} of {len(seeds)} seeds: {reason}", result)
+        return cls("weak" if all(check["weak"] for check in missed) else "fail", reason, result)
 
 
 class Grid:
     """`table` has a row per cell, `wide` the verdicts side by side, and `grid["blocking", "moren"]` a cell's result."""
 
-    def __init__(
-        self,
-        designs: Mapping[str, Mapping[str, str]],
-        cells: Mapping[tuple[str, str], Result | str],
-        diverged: Collection[tuple[str, str]] = (),
-    ) -> None:
-        self.designs, self.cells = designs, cells  # a cell that is out of scope, or diverged, holds the reason
-        rows = []
-        for key, cell in cells.items():
-            if isinstance(cell, str):
-                rows.append((*key, "diverged" if key in diverged else "out-of-scope", cell))
-            else:
-                failed = cell.checks.query("verdict != 'holds'")["check"].tolist()
-                rows.append((*key, "fail" if failed else "pass", "; ".join(failed)))
-        self.table = pd.DataFrame(rows, columns=["phenomenon", "circuit", "verdict", "reason"])
+    def __init__(self, designs: Mapping[str, Mapping[str, str]], cells: Mapping[tuple[str, str], Cell]) -> None:
+        self.designs = designs
+        self.cells = {key: cell.reason if cell.result is None else cell.result for key, cell in cells.items()}
+        rows = [(*key, cell.verdict, cell.reason, cell.rests_on) for key, cell in cells.items()]
+        self.table = pd.DataFrame(rows, columns=["phenomenon", "circuit", "verdict", "reason", "rests_on"])
 
     def __getitem__(self, cell: tuple[str, str]) -> Result | str:
         return self.cells[cell]
@@ -46,9 +63,26 @@ class Grid:
         wide = self.table.pivot(index="phenomenon", columns="circuit", values="verdict")
         return wide.loc[list(self.designs), self.table["circuit"].unique()].rename_axis(index=None, columns=None)
 
+    def figure(self) -> Figure:
+        """The verdicts as a map, with each column's number of passes."""
+        wide = self.wide
+        figure, (ax,) = panels(1, 1, (3.8 + 0.27 * wide.shape[1], 2.6 + 0.17 * len(wide)))
+        with styled():
+            ax.pcolormesh([[to_rgb(COLOURS[verdict]) for verdict in row] for row in wide.to_numpy()], ec="0.9", lw=0.5)
+            columns = [f"{name} ({count})" for name, count in (wide == "pass").sum().items()]
+            ax.set_xticks([k + 0.5 for k in range(len(columns))], columns, rotation=90, fontsize=8)
+            ax.set_yticks([k + 0.5 for k in range(len(wide))], wide.index, fontsize=8)
+            ax.tick_params(length=0, labeltop=True, labelbottom=False)
+            ax.invert_yaxis()
+            shown = [Patch(fc=COLOURS[name], ec="0.8", label=name) for name in COLOURS if (wide == name).any(axis=None)]
+            figure.legend(handles=shown, loc="outside lower center", ncols=3)
+        return figure
+
     def __repr__(self) -> str:
         shown = (self.wide == "pass").any(axis=1).sum()
-        return f"{self.wide.to_string()}\n\n{shown} of {len(self.wide)} phenomena are shown by some circuit"
+        passes = ", ".join(f"{name} {count}" for name, count in (self.wide == "pass").sum().items())
+        some = f"{shown} of {len(self.wide)} phenomena are shown by some circuit"
+        return f"{self.wide.to_string()}\n\nPasses: {passes}\n{some}"
 
     def _repr_html_(self) -> str:
         return str(self.wide.to_html(border=0))
@@ -61,8 +95,7 @@ class Grid:
         """Write those files straight into an empty folder."""
         write_table(self.table, folder / FILES[0])
         cells = {
-            (row.phenomenon, row.circuit): {"id": number, "verdict": row.verdict, "reason": row.reason}
-            | self._shown(row.phenomenon, row.circuit)
+            (row.phenomenon, row.circuit): {"id": number} | row._asdict() | self._shown(row.phenomenon, row.circuit)
             for number, row in enumerate(self.table.itertuples())
         }
         page = render("grid.html.jinja", designs=self.designs, circuits=list(self.wide), cells=cells)

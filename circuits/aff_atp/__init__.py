@@ -30,6 +30,7 @@ class AffATP(Circuit):
     unbounded = ()  # every weight is clipped
     free = {"beta_magnitude": (0, 1), "beta_omission": (0, 1)} | FREE
     regressors = {"value": "Vm", "prediction_error": "delta_m"}
+    extended_for = ("retention",)
     departures = OURS
 
     def build(self, net: "Blueprint") -> None:

@@ -1,6 +1,6 @@
 """What holds for a whole trial: the stimuli and reward that it has had, and whether its stimulus is remembered."""
 
-from brian2 import NeuronGroup
+from brian2 import NeuronGroup, linked_var
 
 from expectancy.core.blueprint import Blueprint, draw
 
@@ -17,6 +17,15 @@ def whole_trial(net: Blueprint) -> NeuronGroup:
     net.include(outcome, moments={"received": "end"})
     net.run(outcome, "received = received * int(step > 1) + reward")
     return cues
+
+
+def partners(net: Blueprint, cues: NeuronGroup, variable: str, name: str) -> NeuronGroup:
+    """A second axis of the stimuli, `partner`, for what belongs to pairs. Next, copy `variable` to its `name`."""
+    net.axes["partner"] = net.axes["stimulus"]
+    group = NeuronGroup(len(cues), f"original : 1 (linked)\n{name} : 1  # the stimulus's {variable}", name="partners")
+    group.original = linked_var(cues, variable)
+    net.run(net.include(group, per="partner"), f"{name} = original")
+    return group
 
 
 def working_memory(net: Blueprint) -> None:

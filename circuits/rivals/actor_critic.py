@@ -35,6 +35,7 @@ class ActorCritic(Circuit):
     routes = ("softmax", "forced")
     free = {"beta_critic": (0, 1), "beta_actor": (0, 1), "inverse_temperature": (0, 30)}
     regressors = {"value": "Vm", "prediction_error": "delta_m"}
+    extended_for = ("retention", "punishment")
     unbounded = ("Vm", "Va")
 
     def build(self, net: "Blueprint") -> None:

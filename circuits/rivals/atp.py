@@ -31,6 +31,8 @@ class ATP(Circuit):
     references = (LOWE_BILLING, TRAPOLD)
     senses = Senses(magnitudes=(0, 1), kinds=True, devaluation=True, retention=True, intensity=True)
     routes = ROUTES
+    tuned_on = ("outcomes-by-kind", "four-groups-by-kind", "specific-transfer", "devaluation")
+    extended_for = ("retention",)
     unbounded = ()  # every weight is clipped
     free = {"beta_critic": (0, 1)} | FREE
     regressors = {"value": "value", "prediction_error": "delta_m"}

@@ -16,7 +16,7 @@ class MorenParameters(Parameters):
     """Both rates are per trial."""
 
     alpha: float = Field(0.2, ge=0, le=1, description="the amygdala's learning rate")
-    beta: float = Field(0.2, ge=0, le=1, description="the orbitofrontal learning rate")
+    beta: float = Field(0.4, ge=0, le=1, description="the orbitofrontal learning rate; the faster of the two")
 
 
 class Moren(Circuit):

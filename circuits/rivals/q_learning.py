@@ -27,13 +27,15 @@ class QLearning(RescorlaWagner):
 
     name = "q-learning"
     parameters = QLearningParameters
-    senses = Senses(magnitudes=SIGNED, retention=True, intensity=True, delay=False, no_go=True)
+    senses = Senses(magnitudes=SIGNED, retention=True, intensity=True, delay=False, no_go=True, salience=True)
+    presets = {}
     freeable = {"loss_rate": (0, 1), "pavlovian_bias": (-1, 3)}
     freeable |= dict.fromkeys(["perseveration", "side_bias", "go_bias"], (-5, 5))
 
     response_rule = """
         rate = where(delta_q < 0 and loss_rate >= 0, loss_rate, learning_rate)
-        learned = rate * retained * u * delta_q                   # by the response made
+        beta = rate * where(received == 0, unpaid_share, 1)
+        learned = beta * cue_salience * retained * u * delta_q    # by the response made
         faded = decay * instrumental * offered * (1 - u) * Q      # by the others on offer
         Q += seen_pre * learned - int(seen_pre > 0) * faded
         """

@@ -1,6 +1,7 @@
 """The delta rule, from zero. With responses, each has its own value, and a softmax chooses among them."""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -13,11 +14,15 @@ from expectancy.core.ports import SIGNED, Senses
 if TYPE_CHECKING:
     from expectancy.core.blueprint import Blueprint
 
+BETA = "learning_rate * where(received == 0, unpaid_share, 1)"  # the outcome's part of the rate
+RATE = f"{BETA} * cue_salience"
+
 
 class RescorlaWagnerParameters(Parameters):
     """The defaults are ours."""
 
     learning_rate: float = Field(0.1, ge=0, le=1, description="share of the error that each stimulus takes up")
+    unpaid_share: float = Field(1, ge=0, le=10, description="rate on trials without an outcome, as a share of that")
     inverse_temperature: InverseTemperature = 5
     forgetting: Forgetting = 0.1
 
@@ -28,14 +33,17 @@ class RescorlaWagner(TrialLevel):
     name = "rescorla-wagner"
     parameters = RescorlaWagnerParameters
     references = (RESCORLA_WAGNER,)
-    senses = Senses(magnitudes=SIGNED, retention=True, intensity=True, delay=False)
+    senses = Senses(
+        magnitudes=SIGNED, kinds=True, devaluation=True, retention=True, intensity=True, delay=False, salience=True
+    )
     routes = ("softmax", "forced")
     free = {"learning_rate": (0, 1), "inverse_temperature": (0, 30)}
     regressors = {"value": "actor.value", "prediction_error": "delta_q"}
     unbounded = ("expected", "value")
+    extended_for = ("retention", "punishment")
 
-    rule = "V += learning_rate * seen_pre * delta_m"
-    response_rule = "Q += learning_rate * seen_pre * retained * u * delta_q"
+    rule = f"V += {RATE} * seen_pre * delta_m"
+    response_rule = f"Q += {RATE} * seen_pre * retained * u * delta_q"
 
     def build(self, net: "Blueprint") -> None:
         """Beside the rule for stimuli, the same rule for the response that was made."""
@@ -44,6 +52,8 @@ class RescorlaWagner(TrialLevel):
         from expectancy.circuits import parts
 
         super().build(net)
+        if self.senses.kinds:
+            self._by_kind(net)
         parts.working_memory(net)
         model = "value : 1  # of the response: the sum of Q over the stimuli present"
         actor = net.include(NeuronGroup(net.shape.responses, model, name="actor"), per="response")
@@ -64,8 +74,75 @@ class RescorlaWagner(TrialLevel):
         net.population_site("magnitude_error", "delta_q", "", SIGNED, only_on=over)
         net.run(s_r, self.response_rule, learns={"Q": "s_r_learning"}, during="ending", only_on=over)
 
+    def _by_kind(self, net: "Blueprint") -> None:
+        """The same rule for each kind of outcome. As it is linear, these strengths sum to `V`."""
+        from brian2 import NeuronGroup, Synapses
+
+        from expectancy.circuits import parts
+
+        model = """
+            got : 1       # of this kind, so far in this trial
+            foreseen : 1  # the sum of the strengths for this kind of the stimuli present
+            """
+        kinds = net.include(NeuronGroup(net.shape.kinds, model, name="outcomes"), per="kind", moments={"got": "end"})
+        links = Synapses(net["trial_cues"], kinds, "V_kind : 1  # strength for this kind of outcome", name="kind_links")
+        links.connect()
+        net.include(links)
+        net.erasable("s_o", "V_kind")
+        net.run(kinds, "got = got * int(step > 1) + reward * int(outcome_kind == i)")
+        net.summed(links, "foreseen_post = s_o * V_kind * seen_pre")
+        net.run(
+            "response",
+            f"""
+            signed -= total((1 - drive) * foreseen)  # what devaluation has taken
+            dreaded = feared - total((1 - drive) * maximum(-foreseen, 0) * int(feared > 0))
+            cr = {parts.conditioned_response("signed", "dreaded")}
+            """,
+        )
+        rule = f"V_kind += {RATE} * seen_pre * (got_post - foreseen_post)"
+        net.run(links, rule, learns={"V_kind": "s_o_learning"}, during="ending", only_on=("predictor", "over"))
+
     def choose(self, net: "Blueprint") -> None:
         """A softmax of the responses' values."""
         from expectancy.circuits import parts
 
         parts.softmax(net, "value")
+
+
+class ConfiguralParameters(RescorlaWagnerParameters):
+    """The defaults are ours."""
+
+    unpaid_share: float = Field(0.5, ge=0, le=10, description="rate on trials without an outcome, as a share of that")
+    configural: float = Field(0.5, ge=0, le=10, description="salience of the cue that is unique to a pair of stimuli")
+
+
+class WithConfiguralCues(RescorlaWagner):
+    """The delta rule, with a unique cue for each pair of stimuli, and slower learning on unpaid trials."""
+
+    name, parameters = "rescorla-wagner:configural", ConfiguralParameters
+    senses = replace(RescorlaWagner.senses, kinds=False, devaluation=False, responses=False)
+    free = {}
+
+    def build(self, net: "Blueprint") -> None:
+        """Its unique cues serve only the Pavlovian rule, so it makes no responses."""
+        TrialLevel.build(self, net)
+
+    def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
+        from brian2 import Synapses
+
+        from expectancy.circuits import parts
+
+        if "partners" not in net.members:
+            parts.partners(net, cues, "seen", "partner_seen")
+        model = "V_pair : 1  # strength of the pair's unique cue"
+        links = Synapses(cues, predictor, model, multisynaptic_index="partner", name=f"{name}_of_pairs")
+        links.connect(n=len(cues))
+        net.include(links, per="partner", hidden=() if name == "s_o_links" else ["V_pair"])
+        net.erasable("s_o", f"{links.name}.V_pair")
+        both = "seen_pre * partner_seen * int(partner < i)"  # each pair counts once
+        net.summed(links, f"further_post = s_o * V_pair * {both}")
+        net.run(predictor, "expected += further")
+        return [(links, f"V_pair += {BETA} * configural * {both} * delta_m", "V_pair")]
+
+
+RescorlaWagner.presets = {"configural": WithConfiguralCues}

@@ -20,6 +20,7 @@ class SpikingAffATP(Circuit):
     name = "aff-atp-spiking"
     parameters = SpikingParameters
     references = (LOWE_BILLING,)
+    extended_for = ("retention",)
     senses = AffATP.senses
     routes = AffATP.routes
     step, ticks = 0.03, 30

@@ -71,6 +71,7 @@ class Units:
         rows = choices.trials
         magnitudes = rows["reward"].fillna(0) / choices.subjects["reward_scale"].to_numpy()[rows["person"]]
         _check_senses(rows, magnitudes, circuit)
+        self._limit = "stimuli in a group" + (", on a circuit with time within a trial" if circuit.senses.delay else "")
         self.casts = [Cast() for _ in range(rows["block"].iloc[-1] + 1)]
         situation, cases = distinct(rows[["block", "person", "stimulus", "context", "offered", "no_go"]])
         self._cast_responses(cases, choices.subjects["responses"].tolist())
@@ -87,6 +88,7 @@ class Units:
             stimuli=max(len(cast.stimulus) for cast in self.casts),
             responses=max(len(cast.response) for cast in self.casts),
             kinds=max(1, *(len(cast.kind) for cast in self.casts)),
+            contexts=len({context for _, context, _, _ in self.situations} - {NONE}) if circuit.senses.contexts else 0,
             steps=STEPS if circuit.senses.delay else TIMELESS_STEPS,
         )
 
@@ -102,7 +104,7 @@ class Units:
         cast = self.casts[block]
         names = [name.strip() for name in PLUS.split(shown)] if shown else [] if context else [CHAMBER]
         stimuli = tuple(dict.fromkeys(_unit(cast.stimulus, name) for name in [*names, *filter(None, [context])]))
-        check_limit(f"{line} (is a column `reset` missing?)", "stimuli in a group", len(cast.stimulus))
+        check_limit(f"{line} (is a column `reset` missing?)", self._limit, len(cast.stimulus))
         return (
             stimuli,
             cast.stimulus.index(context) if context else NONE,

@@ -35,6 +35,10 @@ def check_senses(design: Design, cohorts: list[Cohort], circuit: Circuit) -> Non
             levels = {level for k in stage.types for _, trace in cohort.types[k].intensities for level in trace}
             if not senses.intensity and levels - {0, 1}:
                 raise OutOfScope(f"{place}: {circuit.name} cannot sense intensity. Its stimuli are on (1) or off (0).")
+            if not senses.salience and any(cohort.types[k].saliences for k in stage.types):
+                raise OutOfScope(f"{place}: {circuit.name} cannot sense a cue's salience; rescorla-wagner can.")
+            if not senses.time and stage.phase.wait:
+                raise OutOfScope(f"{place}.wait: {circuit.name} cannot sense time that passes; synthesis can.")
             if not senses.retention and any(cohort.types[k].retention for k in stage.types):
                 raise OutOfScope(f"{place}: {circuit.name} cannot sense a retention delay.")
     used = {name: design.outcomes[name] for name in design.outcomes if name in {turn.outcome for turn in deliveries}}

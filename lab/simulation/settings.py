@@ -10,6 +10,7 @@ from expectancy.core.description import EFFECTS
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
 from expectancy.core.streams import draw_number, uniform
+from expectancy.protocols.driver.tables import SALIENT
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.signs import endowment, motives
 from expectancy.protocols.planning.timeline import timeline
@@ -60,6 +61,7 @@ class Settings:
         self.cohort, self.assembly = cohort, assembly
         self.timeline = timeline(cohort, assembly.shape.steps)
         self.switches = {"criterion"} if any(stage.phase.criterion for stage in cohort.stages) else set()
+        self.switches |= {SALIENT} if any(kind.saliences for kind in cohort.types) else set()
         self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
         self.shared = np.tile(assembly.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
         for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from expectancy.analysis.io.folders import Destination
-from expectancy.analysis.results.grid import FILES, Grid
+from expectancy.analysis.measures.verdicts import judged
+from expectancy.analysis.results.grid import FILES, Cell, Grid
 from expectancy.analysis.results.result import Result
 from expectancy.circuits import THEORIES, Circuit
 from expectancy.core.description import Description
-from expectancy.core.errors import InputError, OutOfScope
+from expectancy.core.errors import InputError, OutOfScope, unknown
+from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.protocols.planning.plan import shape_of
-from expectancy.protocols.schema.design import Design, Record
+from expectancy.protocols.schema.design import Design, Lesion, Record
 from expectancy.protocols.schema.files import Source, bundled, load_design, naming
 from expectancy.simulation.descriptions import description_of
 from expectancy.simulation.experiment import Experiment
@@ -23,6 +25,9 @@ from expectancy.simulation.run import override
 from expectancy.simulation.senses import check_outputs
 from expectancy.simulation.study import Study
 
+SEEDS = 5  # on each of which a verdict must be the same
+ALSO = ["rescorla-wagner:configural"]  # presets that have a column of their own
+
 
 def phenomena(
     *,
@@ -30,57 +35,119 @@ def phenomena(
     designs: Sequence[Source] | None = None,
     subjects: int | None = None,
     seed: int | None = None,
+    seeds: int = SEEDS,
+    lesions: Sequence[str] | None = None,
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
     target: str = "auto",
     progress: bool | None = None,
 ) -> Grid:
-    """Judge each design's checks on each circuit, with the circuit's default parameters.
+    """Judge each design's checks on each circuit, with the circuit's default parameters, on so many `seeds` in a row.
 
-    By default these are the theories but the spiking one, and all bundled designs with checks. With `out`, that folder
-    gets `phenomena.csv` and `phenomena.html`. The other arguments are those of `run`.
+    By default these are the theories but the spiking one, and all bundled designs with checks. `lesions` adds a column
+    to each circuit for each of these sites, or for "all", silenced in every group. With `out`, that folder gets
+    `phenomena.csv` and `phenomena.html`. The other arguments are those of `run`.
     """
     engine = Engine(target, jobs, progress)
-    usual = [circuit.name for circuit in THEORIES if circuit.ticks == 1]
-    chosen = [
-        find_circuit(circuit) for circuit in ([circuits] if isinstance(circuits, str | type) else circuits or usual)
-    ]
+    if isinstance(seeds, bool) or not isinstance(seeds, int) or not 1 <= seeds <= 100:
+        raise InputError(f"seeds: should be a whole number from 1 to 100, but is {seeds!r}.")
+    usual = [circuit.name for circuit in THEORIES if circuit.ticks == 1] + ALSO
+    chosen = [find_circuit(one) for one in ([circuits] if isinstance(circuits, str | type) else circuits or usual)]
+    if len({circuit.name for circuit in chosen}) < len(chosen):
+        raise InputError("circuits: two have the same name, so their columns could not be told apart.")
     library = {name: override(design, subjects, seed) for name, design in _library(designs).items()}
-    cells: dict[tuple[str, str], Result | str] = {}
-    batches: dict[tuple[Circuit, bool], dict[str, Study]] = {}  # one build for trials, and one for mazes
-    for name, design in library.items():
-        for circuit in chosen:
-            cells[name, circuit.name] = ""
-            with naming(name):
-                try:
-                    study = Study(design.replace(circuit=circuit.name, record=_needed(design)), circuit)
-                    batches.setdefault((circuit, bool(design.mazes)), {})[name] = study
-                except OutOfScope as error:
-                    cells[name, circuit.name] = str(error)
-    experiments = {}
-    for (circuit, in_mazes), batch in batches.items():
-        shape = shape_of([cohort for study in batch.values() for cohort in study.cohorts], circuit.senses)
-        for name, study in list(batch.items()):
-            if reason := _lacking(study, circuit, description_of(circuit, shape)):
-                cells[name, circuit.name] = reason
-                del batch[name]
-        if batch:
-            experiments[circuit, in_mazes] = Experiment(
-                [study.design for study in batch.values()], circuit, at_least=shape
-            )
-    destination, diverged = Destination(out, overwrite, FILES), []
-    for key, experiment in experiments.items():
-        for name, logbook, result in zip(batches[key], experiment.logbooks, experiment.attempt(engine), strict=True):
-            cells[name, key[0].name] = logbook.divergence() or result
-            diverged += [(name, key[0].name)] if logbook.divergence() else []
+    columns = [(circuit, site) for circuit in chosen for site in [None, *_sites(circuit, lesions)]]
+    scopes = {circuit.name: _in_scope(library, circuit) for circuit in chosen}
+    destination, cells = Destination(out, overwrite, FILES), {}
+    for circuit, site in columns:
+        batches, reasons = scopes[circuit.name]
+        found = {name: Cell("out-of-scope", reason) for name, reason in reasons.items()}
+        for shape, batch in batches:
+            found |= _judge({name: _silenced(d, site) for name, d in batch.items()}, circuit, shape, seeds, engine)
+        column = f"without {site}" if site and len(chosen) == 1 else f"{circuit.name} without {site}" if site else None
+        cells |= {(name, column or circuit.name): found[name] for name in library}
     about = {
         name: {"title": d.title or name, "description": d.description or "", "source": d.source or ""}
         for name, d in library.items()
     }
-    grid = Grid(about, cells, diverged)
+    grid = Grid(about, {key: cells[key] for key in sorted(cells, key=lambda key: list(library).index(key[0]))})
     destination.publish(grid.write_files)
     return grid
+
+
+def _sites(circuit: Circuit, asked: Sequence[str] | None) -> list[str]:
+    if not asked:
+        return []
+    known = [name for name, site in description_of(circuit).sites.items() if "silence" in site.effects]
+    names = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
+    for name in (name for name in names if name not in known and names != ["all"]):
+        raise unknown("lesions", f"site to silence in {circuit.name}", name, known)
+    return known if names == ["all"] else names
+
+
+def _silenced(design: Design, site: str | None) -> Design:
+    if not site:
+        return design
+    groups = {name: dict(group) | {"lesions": [Lesion(site), *group.lesions]} for name, group in design.groups.items()}
+    return design.replace(groups=groups)
+
+
+def _in_scope(
+    library: dict[str, Design], circuit: Circuit
+) -> tuple[list[tuple[Shape, dict[str, Design]]], dict[str, str]]:
+    """The designs that the circuit can run, in batches that share a build; and why it cannot run the others."""
+    reasons, studies = {}, {False: dict[str, Study](), True: dict[str, Study]()}  # without mazes, and with
+    for name, design in library.items():
+        with naming(name):
+            try:
+                study = Study(design.replace(circuit=circuit.name, record=_needed(design)), circuit)
+                studies[bool(design.mazes)][name] = study
+            except OutOfScope as error:
+                reasons[name] = str(error)
+    batches = []
+    for batch in filter(None, studies.values()):
+        shape = shape_of([cohort for study in batch.values() for cohort in study.cohorts], circuit.senses)
+        lacking = {name: _lacking(study, circuit, description_of(circuit, shape)) for name, study in batch.items()}
+        reasons |= {name: reason for name, reason in lacking.items() if reason}
+        if designs := {name: study.design for name, study in batch.items() if not lacking[name]}:
+            batches.append((shape, designs))
+    return batches, reasons
+
+
+def _judge(designs: dict[str, Design], circuit: Circuit, shape: Shape, seeds: int, engine: Engine) -> dict[str, Cell]:
+    """Only the first seed's results are kept."""
+    results: dict[str, Result] = {}
+    checks: dict[str, list[Any]] = {name: [] for name in designs}
+    diverged: dict[str, str] = {}
+    for later in range(seeds):
+        seeded = [design.model_copy(update={"seed": (design.seed + later) % 2**63}) for design in designs.values()]
+        experiment = Experiment(seeded, circuit, at_least=shape)
+        for name, logbook, result in zip(designs, experiment.logbooks, experiment.attempt(engine), strict=True):
+            results.setdefault(name, result)
+            if message := logbook.divergence():
+                diverged.setdefault(name, message)
+            else:
+                checks[name].append(list(judged(result)))
+    return {
+        name: Cell("diverged", diverged[name])
+        if name in diverged
+        else Cell.over_seeds(checks[name], results[name], _rests_on(name, design, circuit))
+        for name, design in designs.items()
+    }
+
+
+def _rests_on(name: str, design: Design, circuit: Circuit) -> str:
+    """Why a pass would be no independent test of a published model, if it would not."""
+    if name in circuit.tuned_on:
+        return "tuning"
+    phases = [phase for group in design.groups.values() for phase in group.phases.values()]
+    levels = [design, *design.groups.values(), *phases, *(trial for phase in phases for trial in phase.trials)]
+    uses = {
+        "retention": any(level.retention for level in levels),
+        "punishment": any(outcome.magnitude < 0 for outcome in design.outcomes.values()),
+    }
+    return "extension" if any(uses[what] for what in circuit.extended_for) else ""
 
 
 def _library(sources: Sequence[Source] | None) -> dict[str, Design]:
@@ -99,8 +166,11 @@ def _library(sources: Sequence[Source] | None) -> dict[str, Design]:
 
 def _needed(design: Design) -> list[Record]:
     """The recordings that the checks read."""
-    sides = [(check, side) for check in design.checks for side in (check.higher, check.lower)]
-    return records_for(design, [side.measure or check.measure for check, side in sides])
+    return records_for(design, _measures(design))
+
+
+def _measures(design: Design) -> list[str]:
+    return [side.measure or check.measure for check in design.checks for side in check.selections.values()]
 
 
 def _lacking(study: Study, circuit: Circuit, network: Description) -> str:
@@ -112,7 +182,9 @@ def _lacking(study: Study, circuit: Circuit, network: Description) -> str:
         return str(error)
     if sites := {lesion.site for group in design.groups.values() for lesion in group.lesions} - network.sites.keys():
         return f"{circuit.name} has no {min(sites)} to lesion or stimulate."
-    measures = {side.measure or check.measure for check in design.checks for side in (check.higher, check.lower)}
+    measures = _measures(design)
+    if not circuit.senses.delay and any("@" in measure for measure in measures):
+        return f"its checks read single steps, and {circuit.name} has no time within a trial."
     if "value" in measures and "value" not in network.outputs:
         return f"{circuit.name} gives no value."
     if lacking := {name for record in design.record for name in record.variables if not network.variable(name)}:

@@ -12,7 +12,7 @@ from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.limits import LIMITS
 from expectancy.core.spec import Event
 from expectancy.protocols.apparatus import Apparatus, apparatus_for, drawn_delivery
-from expectancy.protocols.driver.tables import tables_for
+from expectancy.protocols.driver.tables import SALIENT, tables_for
 from expectancy.protocols.schema.links import GIVEN, WIRING
 
 LOG = ["position", "response", "delivery", "conditioned", "valued", "control"]  # what is kept of every trial
@@ -73,7 +73,9 @@ class Driver:
 
     def _add_groups(self, net: Blueprint) -> None:
         shape = self.shape
-        net.ports = NeuronGroup(1, ports.INPUTS + ports.OUTPUTS + SETTINGS, dtype={"trial_key": np.int64}, name="ports")
+        optional = {ports.ROOM_INPUTS: self.senses.contexts, ports.TIME_INPUTS: self.senses.time}
+        inputs = ports.INPUTS + "".join(model for model, sensed in optional.items() if sensed)
+        net.ports = NeuronGroup(1, inputs + ports.OUTPUTS + SETTINGS, dtype={"trial_key": np.int64}, name="ports")
         net.ports.outcome_kind = net.ports.place = -1
         net.include(net.ports, moments={"reward": "outcome"})
 
@@ -83,8 +85,11 @@ class Driver:
         driver.position = -1
         net.include(driver)
 
-        sensed = [ports.STIMULUS_INPUTS, ports.CONTEXT_INPUTS] if self.senses.contexts else [ports.STIMULUS_INPUTS]
-        net.stimuli = net.include(NeuronGroup(shape.stimuli, "\n".join(sensed), name="stimuli"), per="stimulus")
+        optional = {ports.CONTEXT_INPUTS: self.senses.contexts, ports.SALIENCE_INPUTS: self.senses.salience}
+        inputs = "\n".join([ports.STIMULUS_INPUTS, *(model for model, sensed in optional.items() if sensed)])
+        net.stimuli = net.include(NeuronGroup(shape.stimuli, inputs, name="stimuli"), per="stimulus")
+        if self.senses.salience:
+            net.stimuli.cue_salience = 1
         model = f"{ports.RESPONSE_INPUTS}\n{ports.RESPONSE_OUTPUTS}\n{ports.NO_GO_INPUTS if self.senses.no_go else ''}"
         net.responses = net.include(NeuronGroup(shape.responses, model, name="responses"), per="response")
 
@@ -124,6 +129,10 @@ class Driver:
             net.run(net.responses, "withholding = int(i == type_no_go(trial_type))", only_on=over)
         if self.senses.contexts:
             net.run(net.stimuli, "is_context = int(i == type_context(trial_type))", only_on=over)
+            net.run("driver", "room_number = type_room(trial_type)", only_on=over)
+        if self.senses.salience:
+            reading = f"cue_salience = salience_of(trial_type * {self.shape.stimuli} + i)"
+            net.run(net.stimuli, reading, only_on=over, switch=SALIENT)
 
     def _begin_step(self, net: Blueprint) -> None:
         steps, column = self.shape.steps, "step - 1"
@@ -140,6 +149,7 @@ class Driver:
             ending = int(step == length)
             reward = reward_at(delivery * {steps} + column)
             {f"outcome_kind = kind_at(delivery * {steps} + column)" if senses_kinds else ""}
+            {"elapsed = opening * int(step == 1) * phase_wait(epoch)" if self.senses.time else ""}
             setting_before = setting
             setting = trial_setting + pattern_setting(cell)
             """,

@@ -32,6 +32,7 @@ TABLES = {
     "epoch_setting": "int32",
     "phase_start": "int32",
     "phase_stop": "int32",
+    "phase_wait": "float64",
     "criterion_window": "int32",
     "criterion_hits": "int32",
     "criterion_every": "int32",
@@ -44,6 +45,7 @@ TABLES = {
     "type_learning": "int32",
     "type_scored": "int32",
     "type_context": "int32",
+    "type_room": "int32",
     "type_no_go": "int32",
     "type_retention": "float64",
     # by trial type and response; the last three begin with "no response", and the last two have an axis of chances
@@ -51,6 +53,8 @@ TABLES = {
     "type_correct": "int32",
     "chance_up_to": "float64",
     "chance_delivery": "int32",
+    # by trial type and stimulus
+    "salience_of": "float64",
     # by trial type and step; the last also by stimulus
     "pattern_setting": "int32",
     "intensity_at": "float64",
@@ -82,6 +86,7 @@ MAZE_TABLES = {
     "door_wrong": "int32",
 }
 NEVER = 2**31 - 1
+SALIENT = "cue_salience"  # the switch of a cohort that has saliences
 REST = TrialType("rest", "", None, 2, 0, 0, (), (), (), None, True, 0.0)  # its step never passes 1, so it never ends
 
 
@@ -161,6 +166,7 @@ class Tables:
         criterion = stage.phase.criterion if stage else None
         window, hits, every = (criterion.window, criterion.needed, criterion.every) if criterion else (1, 2, 1)
         self._add(epoch_setting=setting, phase_start=stage.start if stage else 0, phase_stop=stage.stop if stage else 0)
+        self._add(phase_wait=(stage and stage.phase.wait) or 0)
         self._add(criterion_window=window, criterion_hits=hits, criterion_every=every)
         size, ratio, variable = np.ones((3, self.shape.responses))  # a ratio of 1 always pays
         for lever, rule in stage.box.items() if stage else ():
@@ -191,6 +197,9 @@ class Tables:
         intensity = np.zeros((shape.steps, shape.stimuli))
         for stimulus, trace in kind.intensities:
             intensity[: kind.steps, cohort.stimuli.index(stimulus)] = trace
+        salience = np.ones(shape.stimuli)
+        for stimulus, level in kind.saliences:
+            salience[cohort.stimuli.index(stimulus)] = level
         offered, correct = np.zeros(shape.responses), np.zeros(shape.responses + 1)
         offered[[responses.index(response) for response in kind.offered]] = 1
         payoffs = {0 if name is None else responses.index(name) + 1: chances for name, chances in kind.payoffs}
@@ -206,6 +215,8 @@ class Tables:
             type_learning=not kind.probe,
             type_scored=kind.has_accuracy and not kind.probe,
             type_context=cohort.stimuli.index(kind.context) if kind.context else -1,
+            type_room=cohort.rooms.index(kind.context) if kind.context else 0,
+            salience_of=salience,
             type_no_go=responses.index(kind.no_go) if kind.no_go else -1,
             type_retention=kind.retention,
             type_offered=offered,

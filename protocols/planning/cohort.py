@@ -14,7 +14,11 @@ from expectancy.protocols.schema.design import Group, Phase, Schedule
 from expectancy.protocols.schema.innate import Innate
 from expectancy.protocols.schema.links import WIRING
 
-NAMED_AFTER = {"context": "stimulus"}  # axes whose numbered points are those of another
+NAMED_AFTER = {
+    "context": "stimulus",
+    "partner": "stimulus",
+    "expectancy": "kind",
+}  # axes whose numbered points are those of another
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,11 @@ class Cohort:
         return list(dict.fromkeys(delivery.kind for delivery in self.deliveries if delivery.kind))
 
     @cached_property
+    def rooms(self) -> list[str]:
+        """Its contexts, after the lack of one."""
+        return ["", *dict.fromkeys(kind.context for kind in self.types if kind.context)]
+
+    @cached_property
     def marks(self) -> dict[str, list[str]]:
         """The places that each mark, or place's name, stands for in any of its mazes."""
         marks: dict[str, list[str]] = {}
@@ -114,10 +123,12 @@ class Cohort:
     def axis_labels(self, dim: str, points: Sequence[Any]) -> list[Any]:
         """Its name for each of the `points` along an axis of the network, or None if it has no use for the point."""
 
+        labels = self.labels | {"room": [room or "none" for room in self.rooms]}
+
         def name(axis: str, point: Any) -> Any:
-            if axis not in self.labels or not isinstance(point, int):
+            if axis not in labels or not isinstance(point, int):
                 return point
-            return self.labels[axis][point] if point < len(self.labels[axis]) else None
+            return labels[axis][point] if point < len(labels[axis]) else None
 
         if dim in WIRING:
             links = ([name(*member) for member in zip(WIRING[dim], link, strict=True)] for link in points)

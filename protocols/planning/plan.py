@@ -38,14 +38,22 @@ def shape_of(cohorts: list[Cohort], senses: Senses) -> Shape:
         responses=max(1, *(len(cohort.responses) for cohort in cohorts)),
         steps=max(kind.steps for cohort in cohorts for kind in cohort.types),
         kinds=max(1, *(len(cohort.kinds) for cohort in cohorts)) if senses.kinds or senses.devaluation else 1,
+        contexts=max(len(cohort.rooms) - 1 for cohort in cohorts) if senses.contexts else 0,
+        patterns=max(map(_patterns, cohorts)) if senses.patterns else 1,
         chances=max([2, *(len(chances) for cohort in cohorts for chances in cohort.payoffs)]),
         box=any(stage.box for cohort in cohorts for stage in cohort.stages),
         layouts=max([0, *(len(maze.layouts) for cohort in cohorts for maze in cohort.mazes)]),
     )
+    if senses.delay:
+        check_limit("design", "stimuli in a group, on a circuit with time within a trial", shape.stimuli)
     check_limit("design", "stimuli x steps", shape.stimuli * shape.steps)
     if senses.signs or senses.places:
         shape = replace(shape, signs=max(len(cohort.signs) for cohort in cohorts))
     return replace(shape, wiring=wiring(cohorts)) if senses.signs else shape
+
+
+def _patterns(cohort: Cohort) -> int:
+    return len({frozenset((name, max(trace)) for name, trace in kind.intensities) for kind in cohort.types})
 
 
 def outcomes_of(design: Design) -> dict[str, Outcome]:
@@ -123,7 +131,7 @@ def _check_criteria(cohorts: list[Cohort]) -> None:
 
 def _check_checks(design: Design, cohorts: list[Cohort]) -> None:
     for number, check in enumerate(design.checks, 1):
-        for side, selection in (("higher", check.higher), ("lower", check.lower)):
+        for side, selection in check.selections.items():
             place = f"checks[{number}].{side}"
             if selection.group not in design.groups:
                 raise unknown(place, "group", selection.group, design.groups)

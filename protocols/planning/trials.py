@@ -53,6 +53,7 @@ class TrialType:
     retention: float
     maze: MazeRun | None = None
     no_go: str | None = None  # the response on offer that is withholding
+    saliences: tuple[tuple[str, float], ...] = ()  # of the stimuli whose salience is not 1
 
     @property
     def has_accuracy(self) -> bool:
@@ -67,7 +68,11 @@ def inherit(trial: Trial, phase: Phase, *outer: Conditions) -> Trial:
         key: next((getattr(level, key) for level in levels if getattr(level, key) is not None), None)
         for key in Conditions.model_fields
     }
-    filled["cues"] = {name: cue for level in reversed(levels) for name, cue in level.cues.items()}
+    cues: dict[str, Cue] = {}
+    for name, cue in (item for level in reversed(levels) for item in level.cues.items()):
+        inherits = name in cues and cue.salience is None  # salience belongs to the stimulus, however it is timed
+        cues[name] = cue.model_copy(update={"salience": cues[name].salience}) if inherits else cue
+    filled["cues"] = cues
     if phase.box and filled["withhold"] is None:
         filled["withhold"] = True
     filled["name"] = trial.label
@@ -143,6 +148,21 @@ def intensities(place: str, name: str, cue: Cue, steps: int) -> tuple[float, ...
     return (*trace, *[0.0] * (steps - len(trace)))
 
 
+def _timed(place: str, trial: Trial, response_step: int, steps: int) -> dict[str, Cue]:
+    """Every stimulus's timing. Those of a sequence share the steps up to the response; the last stay on."""
+    cues = cues_of(trial)
+    if not trial.sequence:
+        return cues
+    if not (share := response_step // len(trial.sequence)):
+        raise InputError(f"{place}: its {len(trial.sequence)} turns do not fit before the response. Raise `steps`.")
+    turns = [trial.sequence[min(step // share, len(trial.sequence) - 1)] for step in range(steps)]
+    for name in trial.stimuli:
+        if (cues[name].onset, cues[name].offset, cues[name].trace) != (1, None, None):
+            raise InputError(f"{place}: {name!r} is timed both by the sequence and by `cues`. Keep one.")
+        cues[name] = Cue(trace=[cues[name].intensity * (name in turn) for turn in turns])
+    return cues
+
+
 def chances_of(place: str, name: str, outcomes: Mapping[str, Outcome], shape: tuple[float, ...]) -> Chances:
     """The ways in which the outcome `name` can turn out, when it is delivered with the time course `shape`."""
     chances = []
@@ -173,6 +193,10 @@ def work_out(
     for response in [*trial.rewards, *filter(None, [trial.forced])]:
         if response not in offered:
             raise InputError(f"{place}: the response {response!r} is not on offer. On offer: {', '.join(offered)}.")
+    timed, saliences = (
+        _timed(place, trial, response_step, steps),
+        {name: cue.salience for name, cue in cues_of(trial).items()},
+    )
     return TrialType(
         name=trial.label,
         stimulus="+".join(trial.stimuli or [str(trial.context)]),
@@ -180,11 +204,12 @@ def work_out(
         steps=steps,
         response_step=response_step,
         outcome_step=outcome_step,
-        intensities=tuple((name, intensities(place, name, cue, steps)) for name, cue in cues_of(trial).items()),
+        intensities=tuple((name, intensities(place, name, cue, steps)) for name, cue in timed.items()),
         offered=offered,
         payoffs=tuple((response, chances_of(place, name, outcomes, shape)) for response, name in earned(trial).items()),
         forced=trial.forced,
         probe=trial.probe,
         retention=trial.retention or 0.0,
         no_go=WITHHOLD if WITHHOLD in offered else None,
+        saliences=tuple((name, level) for name, level in saliences.items() if level is not None and level != 1),
     )

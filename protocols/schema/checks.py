@@ -26,6 +26,19 @@ class Selection(Model):
         return self
 
 
+class Control(Model):
+    """Other trials in place of one side of a check, or of both. On these the check must fail."""
+
+    higher: Selection | None = None
+    lower: Selection | None = None
+
+    @model_validator(mode="after")
+    def _differs(self) -> Self:
+        if not (self.higher or self.lower):
+            raise ValueError("give `higher`, `lower` or both")
+        return self
+
+
 class Check(Model):
     """`higher` exceeds `lower` by at least `by`; or, for a null finding, the two lie `within` so much of each other."""
 
@@ -35,6 +48,13 @@ class Check(Model):
     lower: Selection
     by: Annotated[Number, Field(gt=0)] | None = None
     within: Annotated[Number, Field(gt=0)] | None = None
+    control: Control | None = None
+
+    @property
+    def selections(self) -> dict[str, Selection]:
+        """Both sides and those of the control, by their keys."""
+        theirs = {f"control.{side}": selection for side, selection in self.control or () if selection}
+        return {"higher": self.higher, "lower": self.lower} | theirs
 
     @model_validator(mode="after")
     def _one_bound(self) -> Self:

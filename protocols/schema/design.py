@@ -99,6 +99,7 @@ class Cue(Model):
     offset: Step | None = None
     intensity: Level = 1.0
     trace: Trace | None = None
+    salience: Level | None = None  # how readily it is learned about; 1 unless an outer level gives it
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -127,6 +128,7 @@ class Trial(Conditions):
 
     count: Count = 1
     stimuli: Names = []
+    sequence: Annotated[list[Annotated[Names, Field(min_length=1)]], Field(min_length=2)] | None = None  # in turn
     rewards: dict[Name, Name] = {}  # response -> the outcome that it earns
     outcome: Name | None = None  # of a Pavlovian trial
     forced: Name | None = None
@@ -153,6 +155,8 @@ class Trial(Conditions):
             raise ValueError("a Pavlovian trial cannot force a response")
         if len(set(self.stimuli)) < len(self.stimuli):
             raise ValueError("a stimulus is named twice in one compound")
+        if self.sequence and {name for turn in self.sequence for name in turn} != set(self.stimuli):
+            raise ValueError("the `sequence` must have the trial's `stimuli`, and no others")
         return self
 
     @property
@@ -165,7 +169,7 @@ class Trial(Conditions):
         for stimulus, cue in self.cues.items():
             timing = cue.model_dump(exclude_defaults=True, exclude={"trace"})
             notes += [f"{stimulus} {key} {value:g}" for key, value in timing.items()]
-        written = notation.write(self.stimuli, self.rewards, self.outcome or RAW, self.forced)
+        written = notation.write(self.sequence or [self.stimuli], self.rewards, self.outcome or RAW, self.forced)
         return self.name or written + (f" ({', '.join(notes)})" if notes else "")
 
 
@@ -216,6 +220,7 @@ class Phase(Conditions):
     order: Literal["shuffled", "random", "fixed"] = "shuffled"
     sessions: Count = 1
     criterion: Criterion | None = None
+    wait: Annotated[Number, Field(gt=0, le=1e9)] | None = None  # time away before it, in trials
     parameters: dict[str, Value] = {}
     devalue: dict[Name, Fraction] = {}  # outcome -> the share of its worth that is lost
     satiation: dict[Name, Annotated[Number, Field(gt=0)]] = {}  # outcome -> the total magnitude that sates
@@ -247,13 +252,15 @@ class Phase(Conditions):
 
     @model_validator(mode="after")
     def _maze_or_not(self) -> Self:
-        if not self.trials and (stray := set(self.model_dump(exclude_defaults=True))):
+        if not self.trials and (stray := set(self.model_dump(exclude_defaults=True)) - {"wait"}):
             raise ValueError(f"the phase has no `trials`, so {min(stray)!r} would have no effect")
         given = {key for key, value in self if value not in (None, [], {})}
         if stray := given & (NOT_IN_MAZES if self.maze else MAZE_KEYS):
             raise ValueError(f"{min(stray)!r} is {'not' if self.maze else 'only'} for a phase in a maze")
         if self.maze and (len(self.trials) > 1 or self.trials[0].name != self.maze):
             raise ValueError("in a maze, `trials` is their number")
+        if any(cue.salience is not None for cue in self.threats.values()):
+            raise ValueError("a threat has no salience")
         if self.maze and self.outcome is None:
             raise ValueError(f"a phase in a maze needs an `outcome`, if only {NOTHING!r}")
         return self

@@ -66,7 +66,9 @@ def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[st
             if (theirs := record.groups and [name for name in record.groups if name in groups]) != []
             and (during := record.phases and [name for name in record.phases if name in phases]) != []
         ],
-        "checks": [check for check in design.checks if {check.higher.group, check.lower.group} <= set(groups)],
+        "checks": [
+            check for check in design.checks if {side.group for side in check.selections.values()} <= set(groups)
+        ],
         "cues": {name: cue for name, cue in design.cues.items() if name not in lost},
     }
     if design.innate:

@@ -53,7 +53,16 @@ def _merged_phases(name: str, group: "Group", parent: "Group") -> dict[str, "Pha
 
 def without_empty_phases(name: str, group: "Group") -> "Group":
     """`group` without the phases that it sits out. A lesion that begins or ends in one does so with the next trial."""
-    phases = {key: phase for key, phase in group.phases.items() if phase.trials}
+    phases: dict[str, Phase] = {}
+    waited = 0.0  # an empty phase's time away passes before the next
+    for key, phase in group.phases.items():
+        waited += phase.wait or 0
+        if phase.wait and not phases:
+            raise InputError(f"groups.{name}.phases.{key}.wait: it would have no effect: no trial comes before it.")
+        if phase.trials:
+            phases[key], waited = phase.model_copy(update={"wait": waited or None}), 0.0
+    if waited:
+        raise InputError(f"groups.{name}.phases.{key}.wait: it would have no effect: no trial comes after it.")
     if len(phases) == len(group.phases):
         return group
     lesions = [_moved(f"groups.{name}.lesions[{k}]", lesion, group.phases) for k, lesion in enumerate(group.lesions, 1)]

@@ -26,17 +26,22 @@ def parse(text: str) -> dict[str, Any]:
         return word.strip()
 
     # A letter may follow the count at once, as in 10A>US.
-    match = re.fullmatch(r"\s*([0-9]{1,12})(\s*#|\s|(?=[:>]|[^\W\d_]))([^:>]*)([:>])(.*)", text, re.DOTALL)
+    match = re.fullmatch(r"\s*([0-9]{1,12})(\s*#|\s|(?=[:>]|[^\W\d_]))(.*>.*)", text, re.DOTALL)
     if not match:
         raise malformed("it has no '>'" if ">" not in text else "it does not start with a whole count")
-    count, probe, stimuli, mark, rest = match.groups()
-    if not probe and len(stimuli.partition("+")[0].split()) > 1:  # as in '1e3 tone' or '10x tone'
+    count, probe, body = match.groups()
+    stimuli, mark, rest = body.partition(":") if ":" in body else body.rpartition(">")
+    if not probe and len(re.split("[+>]", stimuli)[0].split()) > 1:  # as in '1e3 tone' or '10x tone'
         raise malformed("it is unclear where the count ends")
+    turns = [[name(word, "a stimulus") for word in turn.split("+")] for turn in stimuli.split(">") if stimuli.strip()]
+    shown = [stimulus for turn in turns for stimulus in turn]
     fields: dict[str, Any] = {
         "count": int(count),
         "probe": "#" in probe,
-        "stimuli": [name(word, "a stimulus") for word in stimuli.split("+")] if stimuli.strip() else [],
+        "stimuli": list(dict.fromkeys(shown)) if len(turns) > 1 else shown,
     }
+    if len(turns) > 1:
+        fields["sequence"] = turns
     if mark == ">":
         return fields | {"outcome": name(rest, "the outcome")}
     fields["rewards"] = {}
@@ -53,7 +58,7 @@ def parse(text: str) -> dict[str, Any]:
     return fields
 
 
-def write(stimuli: list[str], rewards: dict[str, str], outcome: str | None, forced: str | None) -> str:
+def write(turns: list[list[str]], rewards: dict[str, str], outcome: str | None, forced: str | None) -> str:
     """The notation for a trial type, without its count."""
     pairs = ", ".join(f"{response}{'!' if response == forced else ''}>{earned}" for response, earned in rewards.items())
-    return "+".join(stimuli) + (f":{pairs}" if rewards else f">{outcome}")
+    return ">".join(map("+".join, turns)) + (f":{pairs}" if rewards else f">{outcome}")

@@ -7,6 +7,7 @@ from typing import Any
 from expectancy.protocols.schema import notation
 
 MOST_LINES = 8  # of trial types in one cell
+IN_NOTATION = ("count", "probe", "stimuli", "sequence", "rewards", "outcome", "forced", "name", "reward_trace")
 
 
 def _text(value: Any) -> str:
@@ -45,8 +46,9 @@ def phase_lines(phase: Mapping[str, Any]) -> list[str]:
     """A phase's trial types, and then its settings."""
     lines = []
     for trial in phase["trials"][:MOST_LINES]:
-        written = notation.write(trial["stimuli"], trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
-        extras = settings(trial, ("count", "probe", "stimuli", "rewards", "outcome", "forced", "name", "reward_trace"))
+        turns = trial.get("sequence") or [trial["stimuli"]]
+        written = notation.write(turns, trial["rewards"], trial.get("outcome", ""), trial.get("forced"))
+        extras = settings(trial, IN_NOTATION)
         count = f"{trial['count']}#" if trial["probe"] else trial["count"]
         lines.append(f"{count} {'runs' if 'maze' in phase else written} {extras}".strip())
     if (more := len(phase["trials"]) - MOST_LINES) > 0:
