@@ -21,4 +21,4 @@ FOR_FITTING = (QLearning, RLWM)  # descriptions of choices, which the grid leave
 CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (*THEORIES, *FOR_FITTING)}
 
 
-__all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP"]
+__all__ = ["CIRCUITS", "AffATP", "Circuit", "FiveFactor", "Parameters", "SpikingAffATP", "Synthesis"]

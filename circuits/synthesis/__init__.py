@@ -10,6 +10,15 @@ from expectancy.core.ports import SIGNED, Senses
 if TYPE_CHECKING:
     from expectancy.core.blueprint import Blueprint
 
+TUNED_ON = """
+    backward-blocking biconditional blocking conditioned-inhibition conditioning downshift-unblocking
+    external-inhibition extinction feature-negative feature-positive inhibitor-persistence latent-inhibition
+    latent-inhibition-by-context negative-patterning outcome-preexposure overexpectation overshadowing
+    partial-acquisition partial-reinforcement patterning-asymmetry positive-patterning reacquisition
+    recovery-from-overshadowing reinstatement relative-validity renewal second-order sensory-preconditioning
+    simultaneous-second-order spontaneous-recovery superconditioning unblocking
+    """
+
 
 class Synthesis(Circuit):
     """Our own: critics of magnitude and omission on signs and their conjunctions, and two actors that they drive."""
@@ -29,6 +38,7 @@ class Synthesis(Circuit):
     routes = ("softmax", "forced")
     free = {"habit_rate": (0, 1), "inverse_temperature": (0, 30), "cueing": (0, 5)}
     regressors = {"value": "Vm", "prediction_error": "delta_m"}
+    tuned_on = tuple(TUNED_ON.split())
     unbounded = ("V", "habit")
 
     def build(self, net: "Blueprint") -> None:

@@ -143,12 +143,17 @@ def learn(net: Blueprint) -> None:
     net.run(attention, "doubt = 1 / (1 + persistence * persistence_gain * unreliable)")
 
     erring = net.event("outcomes", "erring", "ongoing == 1 and total(abs(delta)) > 0")
-    lesson = "heed * eligible_pre * delta_post * where(delta_post < 0, doubt, 1)"
+    net.summed("stirring", "load_post = heed * eligible_pre**2", only_on=erring)
+    # However many signs share an error, together they correct no more than all of it.
+    net.run("scene", "restraint = 1 / maximum((learning_rate + omission_rate) * load, 1)", only_on=erring)
+    lesson = "restraint * heed * eligible_pre * delta_post * where(delta_post < 0, doubt, 1)"
     net.run(
         "magnitude_links",
         f"""
-        reversed = revaluation * revaluation_rate * single_pre * ongoing * image_trace * clip(w, 0, 1) * delta_post
-        w += learning_rate * {lesson} - reversed
+        stake = clip(w / maximum(usual_size, 1e-12), 0, 1)  # a neutral cue has nothing to lose
+        leeway = stake * where(delta_post < 0, 1 - stake, 1)  # and none is raised past the outcome
+        reversed = revaluation * revaluation_rate * single_pre * ongoing * image_trace * leeway * delta_post
+        w += learning_rate * {lesson} - minimum(reversed, maximum(w, 0))
         """,
         learns={"w": "magnitude_learning"},
         only_on=erring,

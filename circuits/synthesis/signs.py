@@ -25,10 +25,13 @@ eligible : 1           # its eligibility
 """
 SCENE = """
 present : 1   # the number of cues that are on
+met : 1       # the number that have been in this trial
 closing : 1   # 1 in the step when the last of them goes off
 was_open : 1  # 1 if any was on a step ago
 crowding : 1  # by which each cue's activity is divided
 stir : 1      # the change in all signs
+load : 1      # the sum of their squared eligibilities
+restraint : 1  # on the rates of learning, where that is large
 """
 
 
@@ -44,7 +47,7 @@ def build(net: Blueprint) -> None:
     cues = net.include(NeuronGroup(count, CUES, name="cues"), per="stimulus")
     signs = net.include(NeuronGroup(count**2, SIGNS, name="signs"), per=("partner", "stimulus"))
     signs.single = np.eye(count).ravel()
-    scene = net.include(NeuronGroup(1, SCENE, name="scene"))
+    scene = net.include(NeuronGroup(1, SCENE, name="scene"), hidden=["load"])
     links = _all_to_all(net, cues, cues, "cue_links", "link : 1  # how much the first cue predicts the second")
     memory = _all_to_all(net, net["rooms"], cues, "room_links", "exposure : 1  # how much the context predicts the cue")
     stirring = _all_to_all(net, signs, scene, "stirring")
@@ -66,7 +69,7 @@ def build(net: Blueprint) -> None:
     )
     parts.partners(net, cues, "trace", "partner_trace")
     net.run(scene, "was_open = ongoing * int(present > 0); present = total(int(x > 0))")
-    net.run(scene, "closing = was_open * int(present == 0)")
+    net.run(scene, "closing = was_open * int(present == 0); met = total(int(trace > 0))")
     crowded = net.event(scene, "crowded", "present > 1 or crowding != 1")
     net.run(scene, "crowding = maximum(present, 1) ** (normalisation * competition)", only_on=crowded)
     net.summed(memory, "familiar_post = familiarity * exposure * here_pre")
@@ -101,7 +104,7 @@ def learn(net: Blueprint) -> None:
         """
         missed = int(trace_post > 0) - evoked_post
         rate = where(missed > 0, linking_rate, unlinking_rate)
-        link += ending * learning * rate * int(trace_pre > 0 and i != j) * missed
+        link += ending * learning * minimum(rate, 1 / maximum(met, 1)) * int(trace_pre > 0 and i != j) * missed
         """,
         only_on=over,
     )
