@@ -333,3 +333,22 @@ def test_an_experiments_checks_hold_and_its_effects_need_the_links(name):
         subjects=20,
     )
     assert set(without.checks.query("needs.str.startswith('>=')")["verdict"]) == {"fails"}, without.checks.to_string()
+
+
+@pytest.mark.parametrize(("delay", "blinks"), [(0, False), (3, False), (4, True), (6, True), (7, False)])
+def test_a_c1_link_with_a_delay_repeats_its_signs_activity_later(delay, blinks):
+    """The puff is on in steps 2 to 4, and the response is read in step 8."""
+    innate = {"links": [{"sign": "puff", "action": "blink", "weight": 5, "delay": delay}]}
+    group = {"phases": {"p": "20 puff:blink>none / 20 tone:blink>none"}, "responses": ["blink", "rear", "sniff"]}
+    design = ex.Design(
+        circuit="five-factor", innate=innate, groups={"g": group}, cues={"puff": {"onset": 2, "offset": 4}}
+    )
+    shares = ex.run(design, subjects=10).trials.groupby("stimulus", observed=True)["correct"].mean()
+    assert (shares["puff"] == 1) == blinks and shares["tone"] < 0.5
+
+
+def test_signs_that_come_on_together_predict_each_other_at_a_lag_of_zero():
+    groups = {"g": {"phases": {"p": "10 light+tone>none"}}}
+    result = ex.run(ex.Design(circuit="five-factor", groups=groups, subjects=1, record=["c2", "t2"]))
+    both = {"c2_link": ["light > tone", "tone > light"], "trial": 10}
+    assert (result.trace("c2").sel(both) > 0.99).all() and (result.trace("t2").sel(both) == 0).all()

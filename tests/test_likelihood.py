@@ -64,7 +64,9 @@ def test_candidates_and_subjects_broadcast_and_both_targets_agree():
             likelihood(learning_rate=bad)
 
 
-@pytest.mark.parametrize("name", ["aff-atp", "atp", "actor-critic", "rescorla-wagner", "q-learning", "rlwm"])
+@pytest.mark.parametrize(
+    "name", ["aff-atp", "atp", "actor-critic", "rescorla-wagner", "q-learning", "rlwm", "synthesis"]
+)
 def test_a_likelihood_is_calibrated_on_the_circuits_own_choices(name):
     """Of two responses, the likelier is made as often as its probability says, at each level of that probability."""
     fixed = {"noise": 1.5, "epsilon": 0.2, "zeta": 1} if "atp" in name else {"inverse_temperature": 2}

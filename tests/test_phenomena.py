@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pandas as pd
@@ -8,30 +9,56 @@ import expectancy as ex
 from expectancy.circuits import CIRCUITS
 from expectancy.protocols.schema.files import bundled
 
-PAGE = (Path(__file__).parents[1] / "docs" / "phenomena.md").read_text("utf-8")
-MARKS = {"pass": "pass", "fail": "**fail**", "out-of-scope": "-"}
+DOCS = Path(__file__).parents[1] / "docs"
+PAGE = (DOCS / "phenomena.md").read_text("utf-8")
 
 
-def test_the_grid_gives_the_known_answers_and_the_docs_show_it():
+@pytest.mark.slow
+def test_the_docs_show_the_grid_and_say_why_each_circuit_fails():
     grid = ex.phenomena()
     wide = grid.wide
-    assert len(wide) >= 28 and (wide == "pass").any(axis=1).sum() >= 22
-    assert (wide != "out-of-scope").any(axis=1).all()
-    assert wide.loc[["blocking", "latent-inhibition"], "rescorla-wagner"].tolist() == ["pass", "fail"]
-    assert wide.loc["control-by-new-cues", ["aff-atp", "actor-critic", "moren"]].tolist() == [
-        "pass",
-        "fail",
-        "out-of-scope",
+    assert len(wide) >= 55 and (wide != "out-of-scope").any(axis=1).all() and (wide["synthesis"] == "pass").sum() >= 40
+    assert "\n".join(runpy.run_path(DOCS / "grid.py")["rows"](grid)) in PAGE
+    for circuit in wide:
+        explained = re.search(rf"### `{circuit}`\n(.*?)\n#", PAGE, re.S)[1]
+        named = {name for line in explained.splitlines() if line for name in re.findall("`(.*?)`", line.split("|")[1])}
+        assert named == set(wide.index[~wide[circuit].isin(["pass", "out-of-scope"])]), circuit
+
+
+def test_verdicts_are_fair():
+    designs = [
+        "blocking",
+        "renewal",
+        "latent-inhibition",
+        "dopamine",
+        "second-order",
+        "fear-conditioning",
+        "reacquisition",
     ]
-    assert set(wide.loc[["outcomes-by-kind", "four-groups-by-kind", "specific-transfer", "devaluation"], "atp"]) == {
-        "pass"
-    }
-    for name, verdicts in wide.iterrows():
-        assert f"| `{name}` | {' | '.join(MARKS[verdict] for verdict in verdicts)} |" in PAGE
-        assert ex.load_design(name).source
-    for circuit in ("aff-atp", "five-factor"):
-        explained = re.search(rf"## Why `{circuit}` fails\n(.*?)\n## ", PAGE, re.S)[1]
-        assert {name for name in wide.index if f"`{name}`" in explained} == set(wide.index[wide[circuit] == "fail"])
+    table = ex.phenomena(circuits=["rescorla-wagner", "actor-critic", "moren"], designs=designs).table
+    cells = table.set_index(["phenomenon", "circuit"])
+    ours = cells.xs("rescorla-wagner", level="circuit")
+    assert ours["verdict"].tolist() == ["pass", "weak", "fail", "out-of-scope", "fail", "pass", "fail"]
+    assert ours["rests_on"].tolist() == ["", "", "", "", "", "extension", ""]
+    assert cells["verdict"]["second-order", "actor-critic"] == cells["verdict"]["reacquisition", "moren"] == "pass"
+    assert all(ex.load_design(name).source for name in bundled() if ex.load_design(name).checks)
+
+
+def test_a_verdict_that_changes_with_the_seed_is_unstable():
+    verdicts = [ex.phenomena(circuits="atp", designs="outcomes-by-kind", seed=k, seeds=1).table for k in range(1, 6)]
+    passes = [table["verdict"].item() for table in verdicts].count("pass")
+    (cell,) = ex.phenomena(circuits="atp", designs="outcomes-by-kind").table.itertuples()
+    assert 0 < passes < 5 and cell.verdict == "unstable" and f"on {passes} of 5 seeds" in cell.reason
+    assert {table["rests_on"].item() for table in verdicts} == {"tuning", ""}
+
+
+def test_a_check_that_also_holds_on_its_control_fails():
+    design = ex.load_design("overexpectation")
+    first = ex.run(design).checks.iloc[0]
+    assert first["verdict"] == "holds" and first["control"] == pytest.approx(0, abs=0.001)
+    confounded = design.replace(outcomes=design.outcomes | {"double": {"magnitude": 0.6, "kind": "food"}})
+    assert ex.run(confounded).checks["verdict"].tolist() == ["fails", "holds"]
+    assert "(as in its control)" in ex.phenomena(circuits="rescorla-wagner", designs=confounded).table["reason"].item()
 
 
 def without_learning(name):
@@ -45,13 +72,14 @@ def without_learning(name):
     return Frozen
 
 
+@pytest.mark.slow
 def test_no_check_of_learning_holds_for_a_non_learner():
     """The mazes' checks are put to a subject without links in test_five_factor.py."""
     designs = [
         name for name in bundled() if (design := ex.load_design(name)).checks and not design.mazes and name != "reflex"
     ]
     grid = ex.phenomena(
-        circuits=[without_learning(name) for name in ("aff-atp", "atp", "five-factor")], designs=designs
+        circuits=[without_learning(name) for name in ("aff-atp", "synthesis", "five-factor")], designs=designs, seeds=1
     )
     assert (grid.wide == "fail").any(axis=1).all() and not (grid.wide == "pass").any(axis=None)
     for cell in grid.cells.values():

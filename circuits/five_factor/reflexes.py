@@ -52,18 +52,16 @@ def activate(net: Blueprint) -> None:
     """P1: an active or sub-active sign activates the actions of its links."""
     net.run("actions", f"reflex = 0; support = {NONE}; danger = 0; urgency = 0")
     aroused = net.event("signs", "aroused", "active + sub_activation > 0")
+    latency = net.given("latency")
     net.on_pre(
-        "c1_links",
-        "evoke",
-        aroused,
-        f"""
-        evoked = w * maximum(active_pre, sub_activation_pre)
-        release = {net.given("release")}
-        # A releaser ranks all its links at its own weight. Theirs only orders them among themselves.
-        ranked = where(release > 0, released * int(evoked > 0) * (release + 1e-9 * evoked), evoked)
-        reflex_post = maximum(reflex_post, C1 * P1 * offered * ranked)  # P1
-        """,
+        "c1_links", "evoke", aroused, _evoke(net, f"maximum(active_pre, sub_activation_pre) * int({latency} == 0)")
     )
+    # A link with a delay repeats its sign's latest activity that many steps later, within the trial.
+    timing = "since_active = (1 - active) * (since_active + 1); was_met = maximum(active, was_met * int(step > 1))"
+    net.run("signs", timing, switch="latency")
+    echo = f"int({latency} > 0 and since_active_pre <= {latency} and {latency} <= since_onset_pre)"
+    met = net.event("signs", "met", "was_met == 1", switch="latency")
+    net.on_pre("c1_links", "evoke_later", met, _evoke(net, echo))
     # Every kind of outcome has a built-in reflex, as strong as its valence. Evoked in anticipation, it is the CR.
     net.on_pre(
         "novelty",
@@ -84,6 +82,16 @@ def activate(net: Blueprint) -> None:
         value = hoped - dreaded
         """,
     )
+
+
+def _evoke(net: Blueprint, arousal: str) -> str:
+    return f"""
+        evoked = w * {arousal}
+        release = {net.given("release")}
+        # A releaser ranks all its links at its own weight. Theirs only orders them among themselves.
+        ranked = where(release > 0, released * int(evoked > 0) * (release + 1e-9 * evoked), evoked)
+        reflex_post = maximum(reflex_post, C1 * P1 * offered * ranked)  # P1
+        """
 
 
 def tag(net: Blueprint) -> None:

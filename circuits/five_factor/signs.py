@@ -28,6 +28,8 @@ def sense(net: Blueprint) -> None:
         active : 1           # 1 while it is sensed or, for a conjunction, all its conditions hold
         onset : 1            # 1 in the step when it becomes active
         since_onset : 1      # steps
+        since_active : 1     # steps; kept, with the next, only for links with a delay
+        was_met : 1          # 1 once it has been active in this trial
         recent : 1           # 1 if its onset came in this trial, and after the last action
         acted_on : 1         # 1 if it was active at the last action, and no sign has come on since
         foreseen_c2 : 1      # trusted C2 predictions of it that have just come true

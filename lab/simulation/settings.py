@@ -62,6 +62,7 @@ class Settings:
         self.timeline = timeline(cohort, assembly.shape.steps)
         self.switches = {"criterion"} if any(stage.phase.criterion for stage in cohort.stages) else set()
         self.switches |= {SALIENT} if any(kind.saliences for kind in cohort.types) else set()
+        self.switches |= {"latency"} if any(link.delay for link in cohort.innate.links) else set()
         self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
         self.shared = np.tile(assembly.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
         for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):

@@ -1,5 +1,6 @@
 """`phenomena`: every circuit against every design that carries checks."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -97,16 +98,17 @@ def _in_scope(
     library: dict[str, Design], circuit: Circuit
 ) -> tuple[list[tuple[Shape, dict[str, Design]]], dict[str, str]]:
     """The designs that the circuit can run, in batches that share a build; and why it cannot run the others."""
-    reasons, studies = {}, {False: dict[str, Study](), True: dict[str, Study]()}  # without mazes, and with
+    reasons, studies = {}, defaultdict[str | bool, dict[str, Study]](dict)
     for name, design in library.items():
         with naming(name):
             try:
                 study = Study(design.replace(circuit=circuit.name, record=_needed(design)), circuit)
-                studies[bool(design.mazes)][name] = study
+                # A maze has a build of its own. The other designs share two: with responses, and without.
+                studies[name if design.mazes else any(cohort.responses for cohort in study.cohorts)][name] = study
             except OutOfScope as error:
                 reasons[name] = str(error)
     batches = []
-    for batch in filter(None, studies.values()):
+    for batch in studies.values():
         shape = shape_of([cohort for study in batch.values() for cohort in study.cohorts], circuit.senses)
         lacking = {name: _lacking(study, circuit, description_of(circuit, shape)) for name, study in batch.items()}
         reasons |= {name: reason for name, reason in lacking.items() if reason}

@@ -110,6 +110,7 @@ def endowment(cohort: Cohort) -> dict[str, dict[Point, float]]:
         else:
             points = ((s, a, r) for s in sources for a in made for r in (signs(releaser.sign) if releaser else [s]))
             values = {"weight": link.weight, "plastic": link.plastic, "release": releaser.weight if releaser else 0}
+            values["latency"] = link.delay
         for point in points:
             for name, value in values.items():
                 given[name][point] = value

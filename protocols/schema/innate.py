@@ -21,6 +21,7 @@ class Link(Model):
     weight: Weight = 1.0  # w of a C1 link, or the valence that it gives its goal
     plastic: bool = False  # whether reinforcement changes w
     releaser: Label | None = None
+    delay: Annotated[Whole, Field(ge=0, le=1000)] = 0  # of a C1 link: steps from its sign to its action
     corroboration: Annotated[Number, Field(gt=0, lt=1)] = 0.5
     lag: Annotated[Whole, Field(ge=0, le=1000)] = 1
 
@@ -28,8 +29,8 @@ class Link(Model):
     def _one_sort(self) -> Self:
         if bool(self.goal) == bool(self.action or self.predicts):
             raise ValueError("a link has an `action`, `predicts` a sign, or both; or else it sets a `goal`")
-        unused = {"weight", "plastic", "releaser"} if self.predicts else {"corroboration", "lag"}
-        unused |= {"plastic", "releaser"} if self.goal else set()
+        unused = {"weight", "plastic", "releaser", "delay"} if self.predicts else {"corroboration", "lag"}
+        unused |= {"plastic", "releaser", "delay"} if self.goal else {"plastic"} if self.delay else set()
         if stray := unused & self.model_dump(exclude_defaults=True).keys():
             raise ValueError(f"{min(stray)!r} does not apply to this sort of link")
         if self.predicts in self.sign or (self.action and self.lag < 1):

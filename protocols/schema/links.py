@@ -22,6 +22,7 @@ GIVEN = {
     "weight": ("c1_link", 0),
     "plastic": ("c1_link", 0),
     "release": ("c1_link", 0),  # its releaser's weight
+    "latency": ("c1_link", 0),  # its delay, in steps
     "c2": ("c2_link", 0),
     "t2": ("c2_link", 0),
     "c3": ("c3_link", 0),
