@@ -17,7 +17,7 @@ from expectancy.circuits.synthesis import Synthesis
 
 THEORIES: tuple[type[Circuit], ...] = (Synthesis, AffATP, SpikingAffATP, FiveFactor, ATP, ActorCritic, Moren)
 THEORIES += (RescorlaWagner, PearceHall, Mackintosh, PearceConfigural, Kalman)
-FOR_FITTING = (QLearning, RLWM)  # descriptions of choices, which the grid leaves out unless they are named
+FOR_FITTING: tuple[type[Circuit], ...] = (QLearning, RLWM)  # the grid leaves these out unless they are named
 CIRCUITS: dict[str, type[Circuit]] = {circuit.name: circuit for circuit in (*THEORIES, *FOR_FITTING)}
 
 

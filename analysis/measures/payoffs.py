@@ -35,7 +35,8 @@ def stretches(trials: pd.DataFrame) -> Numbers:
     low, high = 0.8 * least + 0.2 * most, 0.2 * least + 0.8 * most  # a first guess
     made = rows["response"].to_numpy()[:, None] == np.arange(max(1, rows["response"].max() + 1))
     for _ in range(2):
-        start, favoured = _best_cuts(made, *((x / deviation).fillna(0).to_numpy() for x in (paid, low, high)), lengths)
+        scaled = [(x / deviation).fillna(0).to_numpy() for x in (paid, low, high)]
+        start, favoured = _best_cuts(made, lengths, *scaled)
         low = of_subject(paid.where((favoured >= 0) & (rows["response"] != favoured)), "mean").fillna(low)
         high = of_subject(paid.where(rows["response"] == favoured), "mean").fillna(high)
     numbers = np.empty(len(rows), np.intp)
@@ -43,7 +44,7 @@ def stretches(trials: pd.DataFrame) -> Numbers:
     return numbers
 
 
-def _best_cuts(made: NDArray[np.bool_], paid: Any, low: Any, high: Any, lengths: Numbers) -> tuple[Numbers, Numbers]:
+def _best_cuts(made: NDArray[np.bool_], lengths: Numbers, paid: Any, low: Any, high: Any) -> tuple[Numbers, Numbers]:
     """Where each trial's stretch starts, and the response that it favours, or -1. Rewards are in deviations.
 
     This is dynamic programming, in all series at once. A gain is a fall in the sum of squared errors.

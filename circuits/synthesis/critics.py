@@ -83,9 +83,14 @@ def evaluate(net: Blueprint) -> None:
     net.gain_site("punishment_critic", "population", "the expectancy of punishment")
     net.gain_site("background", "pathway", "the context's mean outcome, to the error")
     net.gain_site("opponency", "pathway", "the inhibition between hope and fear")
+    net.gain_site("omission_fading", "plasticity", "the fading of omission weights with time")
     net.erasable("omission_critic", "o")
     net.erasable("background", "mean_outcome")
+    net.unit_site("magnitude_critic", ("expectancy",), "the expectancies, to all their targets")
+    net.erasable("magnitude_critic", "w")
 
+    waited = net.event("outcomes", "waited", "elapsed > 0")
+    net.run(omission, "o *= (1 - omission_fading * omission_decay) ** elapsed", only_on=waited)
     changed = net.event("scene", "changed", "stir > 0")  # the values hold while the signs do
     net.summed(magnitude, "summed_w_post = w * support_pre", only_on=changed)
     net.summed(omission, "summed_o_post = o * support_pre * masking", only_on=changed)
@@ -99,8 +104,7 @@ def evaluate(net: Blueprint) -> None:
         V = (magnitude - omission_critic * omission) * where(valence > 0, 1, punishment_critic)
         """,
     )
-    net.population_site("magnitude_critic", "V", "the expectancies, to all their targets", SIGNED)
-    net.erasable("magnitude_critic", "w")
+    net.population_site("magnitude_critic", "V", "", SIGNED)
     net.run(critics, "delta = got - closing * background_share * ambient + V - V_before")
     net.population_site("magnitude_error", "delta", "the prediction errors, to all learning from them", SIGNED)
     net.run(
@@ -129,7 +133,6 @@ def learn(net: Blueprint) -> None:
     """Errors change both critics' weights, in opposite directions."""
     net.gain_site("magnitude_learning", "plasticity", "learning of the magnitude weights")
     net.gain_site("omission_learning", "plasticity", "learning of the omission weights")
-    net.gain_site("omission_fading", "plasticity", "the fading of omission weights with time")
     net.gain_site("unmasking", "plasticity", "the loss of omission weights after a surprising outcome")
     net.gain_site("persistence", "pathway", "the slower unlearning of an unreliable cue")
     net.gain_site("revaluation", "plasticity", "the reversed learning of an imagined cue")
@@ -166,10 +169,9 @@ def learn(net: Blueprint) -> None:
     paid = "learning * int(arrived > 0 and trace > 0)"
     net.run(attention, f"unreliable += {paid} * persistence_rate * (total_surprise**2 - unreliable)")
 
-    over, waited = ("outcomes", "over"), net.event("outcomes", "waited", "elapsed > 0")
+    over = ("outcomes", "over")
     unused = "(1 - masking * int(trace > 0))"  # its cue is absent, or it belongs to another context
     net.run("omission_links", f"o *= 1 - ending * learning * omission_fading * omission_decay * {unused}", only_on=over)
-    net.run("omission_links", "o *= (1 - omission_fading * omission_decay) ** elapsed", only_on=waited)
     rule = "mean_outcome += ending * learning * background_rate * here_pre * (had - mean_outcome)"
     net.run("background_links", rule, only_on=over)
     rule = "usual_size += ending * learning * int(had > 0) * where(usual_size > 0, 0.1, 1) * (had - usual_size)"

@@ -131,7 +131,7 @@ class Units:
         order, cases = distinct(events.assign(situation=situation))
         situations = list(alike)
         return [
-            UnitTrial(*situations[k], response, ((response, ((1.0, kind, magnitude),)),), probe, retention)
+            UnitTrial._make([*situations[k], response, ((response, ((1.0, kind, magnitude),)),), probe, retention])
             for response, kind, magnitude, probe, retention, k in cases.itertuples(index=False)
         ], order
 

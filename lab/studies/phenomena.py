@@ -60,7 +60,7 @@ def phenomena(
     library = {name: override(design, subjects, seed) for name, design in _library(designs).items()}
     columns = [(circuit, site) for circuit in chosen for site in [None, *_sites(circuit, lesions)]]
     scopes = {circuit.name: _in_scope(library, circuit) for circuit in chosen}
-    destination, cells = Destination(out, overwrite, FILES), {}
+    destination, cells = Destination(out, overwrite, FILES), dict[tuple[str, str], Cell]()
     for circuit, site in columns:
         batches, reasons = scopes[circuit.name]
         found = {name: Cell("out-of-scope", reason) for name, reason in reasons.items()}
