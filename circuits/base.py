@@ -42,6 +42,7 @@ class Circuit(ABC):
     freeable: ClassVar[dict[str, tuple[float, float]]] = {}  # bounds for others, where their range would not do
     per_reward: ClassVar[tuple[str, ...]] = ("inverse_temperature",)  # parameters whose unit is one over the reward's
     regressors: ClassVar[dict[str, str]] = {}  # its variables for a fit's `value` and `prediction_error`
+    chooses_by_kind: ClassVar[bool] = True  # if not, a fit leaves out the kinds of outcome that it senses
     shown: ClassVar[tuple[str, ...]] = ()  # what a diagram shows beside its sites' variables; else each part's first
     # The predictions of reward that could run away. For None, every variable is watched, with a wide margin.
     unbounded: ClassVar[tuple[str, ...] | None] = None

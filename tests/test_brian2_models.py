@@ -80,6 +80,7 @@ def at_the_end(subjects, target="cpp", seed=1, **options):
     return {name: result.traces[name, "trial"].values[0, :, 0] for name in names}
 
 
+@pytest.mark.slow
 def test_random_models_match_in_distribution():
     """Subjects are the independent units. The bound allows for 20 tests."""
     ours = at_the_end(400)

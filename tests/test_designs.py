@@ -33,7 +33,7 @@ names = st.text(letters, min_size=1, max_size=8).map(str.strip).filter(bool)
 )
 def test_the_notation_reads_what_it_writes(count, probe, stimuli, rewards, outcome, force, space):
     forced, outcome = next(iter(rewards)) if force and rewards else None, None if rewards else outcome
-    text = notation.write(stimuli, rewards, outcome, forced)
+    text = notation.write([stimuli], rewards, outcome, forced)
     for mark in ":>+":
         text = text.replace(mark, f"{space}{mark}{space}")
     expected = ex.Trial(count=count, probe=probe, stimuli=stimuli, rewards=rewards, outcome=outcome, forced=forced)

@@ -68,6 +68,7 @@ SAME_TASK = {
     "another subject with a third key": lambda t: pd.concat(
         [t, bandit([{}], offered="abc").drop(columns="reset").assign(subject="r2")]
     ),
+    "an outcome that is no kind": lambda t: t.assign(outcome=t["trial"]),
     "two sessions": lambda t: t.assign(session=(t["trial"] - 1) // 60, trial=(t["trial"] - 1) % 60),
 }
 

@@ -26,7 +26,8 @@ def test_fear_is_the_mirror_of_hope(circuit):
     }
     result = ex.run(design(groups, circuit=circuit, outcomes=SIGNED))
     (hope, fear), (good, bad) = ([by_cue(result, m, group=g, phase="test") for g in SIGNED] for m in ("cr", "value"))
-    assert fear["tone"] > 0.3 and fear["light"] == 0 and bad["tone"] == pytest.approx(-fear["tone"])
+    gain = result.design["circuit"].get("response_gain", 1)
+    assert fear["tone"] > 0.3 and fear["light"] == 0 and gain * bad["tone"] == pytest.approx(-fear["tone"])
     assert fear["click"] == 0 or circuit == "five-factor"  # which has no inhibition: its click predicts the tone
     assert hope.tolist() == pytest.approx(fear.tolist()) and good.tolist() == pytest.approx(list(-bad))
     assert "value" in result.main_measures()

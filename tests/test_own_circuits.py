@@ -290,6 +290,7 @@ class Mine(RescorlaWagner):
 '''
 
 
+@pytest.mark.slow
 def test_a_circuit_in_a_file_works_in_every_command(command, tmp_path):
     (tmp_path / "d.toml").write_text(TOML.replace('"xor"', '"magnitude_error"'))
     (tmp_path / "model.py").write_text(FILE)

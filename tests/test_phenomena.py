@@ -56,6 +56,7 @@ def test_a_check_that_also_holds_on_its_control_fails():
     design = ex.load_design("overexpectation")
     first = ex.run(design).checks.iloc[0]
     assert first["verdict"] == "holds" and first["control"] == pytest.approx(0, abs=0.001)
+    assert [check.control for check in design.only("together", "apart").checks] == [None, None]
     confounded = design.replace(outcomes=design.outcomes | {"double": {"magnitude": 0.6, "kind": "food"}})
     assert ex.run(confounded).checks["verdict"].tolist() == ["fails", "holds"]
     assert "(as in its control)" in ex.phenomena(circuits="rescorla-wagner", designs=confounded).table["reason"].item()

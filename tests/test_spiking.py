@@ -158,6 +158,7 @@ def test_the_table_the_raster_and_neo_hold_the_same_spikes(recorded, tmp_path):
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_the_targets_agree_with_noise_and_three_responses():
     trials = "3 a:x>rich / 3 b:y>small / 3 c:z>rich"
     noisy = one_group(trials, subjects=2, circuit={"name": SPIKING, "preset": "realistic"}, record=["Vm", "psi"])

@@ -119,6 +119,7 @@ LONG = TOML.replace("20 ", "1000 ").replace("= 6", "= 200")
 SWEEP = ["sweep", "d.toml", "--vary", "beta_omission=0.05:0.5:14"]
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_to_the_same_table_and_never_mixes(command, tmp_path):
     (tmp_path / "d.toml").write_text(LONG)
     assert command(*SWEEP, "--out", "whole").returncode == 0
@@ -147,6 +148,7 @@ def test_a_killed_sweep_resumes_to_the_same_table_and_never_mixes(command, tmp_p
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"sweep.csv", "sweep.png", "sweep.svg", "sweep.pdf"}
 
 
+@pytest.mark.slow
 def test_dask_gives_the_local_table_though_a_worker_is_killed(tmp_path):
     from distributed import Client, LocalCluster
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import expectancy as ex
+from expectancy.simulation.descriptions import description_of
+from expectancy.simulation.finding import find_circuit
 
 CUES, SALIENCE = "ABC", np.array([0.9, 0.4, 1])
 OUTCOMES = {"US": {}, "half": {"magnitude": 0.5, "omission": 0.3, "kind": "US"}}
@@ -174,3 +176,26 @@ def test_a_serial_compound_is_its_timing_written_out():
 def test_unclear_timing_is_refused(phases, message):
     with pytest.raises(ex.InputError, match=message):
         study("aff-atp", phases)
+
+
+@pytest.mark.parametrize("name", [*ORACLES, "synthesis"])
+def test_every_parameter_and_site_has_an_effect(name):
+    circuit = find_circuit(name)
+    phases = {"a": {"trials": f"{MIXED} / 30 A>US / 9 A>B>US", "context": "box"}, "b": MIXED, "c": MIXED}
+    outcomes = OUTCOMES | {"shock": {"magnitude": -1}}
+    if name == "synthesis":
+        phases["choices"] = {"trials": "40 A:left>US / 40 B:right>shock / 9 A>shock", "retention": 2}
+    groups = {key: {"parameters": {key: value / 2}} for key, value in circuit.parameters()}
+    for key, site in description_of(circuit).sites.items():
+        groups[key] = {"lesions": ex.Lesion(key)}
+        if "erase" in site.effects:
+            groups[f"erase {key}"] = {"lesions": ex.Lesion(key, effect="erase", from_="c")}
+    if name == "synthesis":
+        phases["c"] = {"trials": f"{MIXED} / 20 A:left>US / 20 B:right>half", "context": "box"}
+        phases["b"] += " / 20 A:left>US / 20 B:right>half"
+    groups = {key: group | {"like": "sham", "stream": "sham"} for key, group in groups.items()}
+    result = ex.run(
+        ex.Design(circuit=name, outcomes=outcomes, subjects=4, groups={"sham": {"phases": phases}} | groups)
+    )
+    trials = {key: rows[["response", "cr"]].to_csv(index=False) for key, rows in result.trials.groupby("group")}
+    assert [key for key in groups if trials[key] == trials["sham"]] == []

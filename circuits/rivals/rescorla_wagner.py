@@ -1,7 +1,7 @@
 """The delta rule, from zero. With responses, each has its own value, and a softmax chooses among them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -16,13 +16,15 @@ if TYPE_CHECKING:
 
 BETA = "learning_rate * where(received == 0, unpaid_share, 1)"  # the outcome's part of the rate
 RATE = f"{BETA} * cue_salience"
+LearningRate = Annotated[float, Field(ge=0, le=1, description="share of the error that each stimulus takes up")]
+UnpaidShare = Annotated[float, Field(ge=0, le=10, description="rate on trials without an outcome, as a share of that")]
 
 
 class RescorlaWagnerParameters(Parameters):
     """The defaults are ours."""
 
-    learning_rate: float = Field(0.1, ge=0, le=1, description="share of the error that each stimulus takes up")
-    unpaid_share: float = Field(1, ge=0, le=10, description="rate on trials without an outcome, as a share of that")
+    learning_rate: LearningRate = 0.1
+    unpaid_share: UnpaidShare = 1
     inverse_temperature: InverseTemperature = 5
     forgetting: Forgetting = 0.1
 
@@ -39,6 +41,7 @@ class RescorlaWagner(TrialLevel):
     routes = ("softmax", "forced")
     free = {"learning_rate": (0, 1), "inverse_temperature": (0, 30)}
     regressors = {"value": "actor.value", "prediction_error": "delta_q"}
+    chooses_by_kind = False
     unbounded = ("expected", "value")
     extended_for = ("retention", "punishment")
 
@@ -90,7 +93,8 @@ class RescorlaWagner(TrialLevel):
         net.include(links)
         net.erasable("s_o", "V_kind")
         net.run(kinds, "got = got * int(step > 1) + reward * int(outcome_kind == i)")
-        net.summed(links, "foreseen_post = s_o * V_kind * seen_pre")
+        due = net.event("response", "due", "choosing == 1 or ending == 1 or sampled == 1")
+        net.summed(links, "foreseen_post = s_o * V_kind * seen_pre", only_on=due)
         net.run(
             "response",
             f"""
@@ -98,6 +102,7 @@ class RescorlaWagner(TrialLevel):
             dreaded = feared - total((1 - drive) * maximum(-foreseen, 0) * int(feared > 0))
             cr = {parts.conditioned_response("signed", "dreaded")}
             """,
+            only_on=due,
         )
         rule = f"V_kind += {RATE} * seen_pre * (got_post - foreseen_post)"
         net.run(links, rule, learns={"V_kind": "s_o_learning"}, during="ending", only_on=("predictor", "over"))
@@ -109,23 +114,20 @@ class RescorlaWagner(TrialLevel):
         parts.softmax(net, "value")
 
 
-class ConfiguralParameters(RescorlaWagnerParameters):
+class ConfiguralParameters(Parameters):
     """The defaults are ours."""
 
-    unpaid_share: float = Field(0.5, ge=0, le=10, description="rate on trials without an outcome, as a share of that")
+    learning_rate: LearningRate = 0.1
+    unpaid_share: UnpaidShare = 0.5
     configural: float = Field(0.5, ge=0, le=10, description="salience of the cue that is unique to a pair of stimuli")
 
 
-class WithConfiguralCues(RescorlaWagner):
+class WithConfiguralCues(TrialLevel):
     """The delta rule, with a unique cue for each pair of stimuli, and slower learning on unpaid trials."""
 
-    name, parameters = "rescorla-wagner:configural", ConfiguralParameters
-    senses = replace(RescorlaWagner.senses, kinds=False, devaluation=False, responses=False)
-    free = {}
-
-    def build(self, net: "Blueprint") -> None:
-        """Its unique cues serve only the Pavlovian rule, so it makes no responses."""
-        TrialLevel.build(self, net)
+    name, parameters, references = "rescorla-wagner:configural", ConfiguralParameters, (RESCORLA_WAGNER,)
+    senses = replace(TrialLevel.senses, salience=True)
+    rule = RescorlaWagner.rule
 
     def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
         from brian2 import Synapses

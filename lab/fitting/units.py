@@ -81,7 +81,7 @@ class Units:
         self.trials = rows[["person", "block", "scored", "held_out", "probe", "retention"]].assign(
             situation=situation,
             response=np.array(responses)[made],
-            kind=self._kinds(rows) if circuit.senses.kinds else 0,
+            kind=self._kinds(rows) if circuit.senses.kinds and circuit.chooses_by_kind else 0,
             magnitude=magnitudes,
         )
         self.shape = Shape(

@@ -13,6 +13,7 @@ from expectancy.simulation.assembly import Assembly
 
 # The ports that are drawn. Others, such as the step's number, only time the circuit.
 INPUTS = {"intensity": "stimuli", "place": "place", "reward": "reward", "outcome_kind": "reward", "drive": "drives"}
+INPUTS |= {"room_number": "stimuli"}
 OUTPUTS = {"choice": "choice", "cr": "conditioned response"}
 
 Named = tuple[str, str]  # a part, and one of its variables or events

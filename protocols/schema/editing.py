@@ -67,7 +67,10 @@ def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[st
             and (during := record.phases and [name for name in record.phases if name in phases]) != []
         ],
         "checks": [
-            check for check in design.checks if {side.group for side in check.selections.values()} <= set(groups)
+            dict(check)
+            | ({} if {side.group for side in check.selections.values()} <= set(groups) else {"control": None})
+            for check in design.checks
+            if {check.higher.group, check.lower.group} <= set(groups)
         ],
         "cues": {name: cue for name, cue in design.cues.items() if name not in lost},
     }
