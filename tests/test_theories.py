@@ -159,6 +159,7 @@ def test_a_serial_compound_is_its_timing_written_out():
     written += [{"trial": "30 A+B:left>US, right>half", "cues": {"A": {"offset": 4}, "B": {"onset": 5}}}]
     assert serial.trials["cr"].equals(study("actor-critic", {"p": written}).trials["cr"])
     assert set(serial.trials["trial_type"]) == {"A>B+C>C>C>US", "A>B:left>US, right>half"}
+    assert ex.Trial(sequence=["A", ["B", "C"]], outcome="US") == ex.Trial("1 A>B+C>US")
     assert ex.run(serial.design).trials.equals(serial.trials)
 
 
@@ -199,3 +200,10 @@ def test_every_parameter_and_site_has_an_effect(name):
     )
     trials = {key: rows[["response", "cr"]].to_csv(index=False) for key, rows in result.trials.groupby("group")}
     assert [key for key in groups if trials[key] == trials["sham"]] == []
+
+
+def test_a_bundled_circuit_past_its_own_limit_is_refused_in_one_line(command, tmp_path):
+    trials = " / ".join(f"1 word{k}>US" for k in range(130))
+    (tmp_path / "d.toml").write_text(f'circuit = "moren"\noutcomes.US = {{}}\ngroups.g.phases.p = "{trials}"')
+    done = command("run", "d.toml")
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "limit of 128" in done.stderr

@@ -22,8 +22,8 @@ usual_size : 1          # when it comes; 0 until it has
 wanted : 1              # its drive
 """
 EXPECTANCIES = """
-summed_w : 1  # the magnitude critic's input
-summed_o : 1  # the omission critic's
+summed_w : 1   # the magnitude critic's input
+summed_o : 1   # the omission critic's
 magnitude : 1  # expected size of the outcome
 omission : 1   # how much of that is expected not to come
 V : 1          # the expectancy

@@ -24,13 +24,13 @@ stirred : 1            # how much that has changed in this step
 eligible : 1           # its eligibility
 """
 SCENE = """
-present : 1   # the number of cues that are on
-met : 1       # the number that have been in this trial
-closing : 1   # 1 in the step when the last of them goes off
-was_open : 1  # 1 if any was on a step ago
-crowding : 1  # by which each cue's activity is divided
-stir : 1      # the change in all signs
-load : 1      # the sum of their squared eligibilities
+present : 1    # the number of cues that are on
+met : 1        # the number that have been in this trial
+closing : 1    # 1 in the step when the last of them goes off
+was_open : 1   # 1 if any was on a step ago
+crowding : 1   # by which each cue's activity is divided
+stir : 1       # the change in all signs
+load : 1       # the sum of their squared eligibilities
 restraint : 1  # on the rates of learning, where that is large
 """
 

@@ -21,6 +21,7 @@ from typing import Any
 import brian2 as b2
 import numpy as np
 
+from expectancy.core.errors import InputError
 from expectancy.core.spec import Spec
 from expectancy.engine.network import Live
 from expectancy.engine.tile import Log, Tile, row_type, write_logs
@@ -29,11 +30,14 @@ FOREVER = 2**40  # steps; a run ends when its subjects are done
 
 
 def describe(folder: Path) -> None:
-    """Build a bundled circuit, and write its description."""
+    """Build a bundled circuit, and write its description, or why it was refused."""
     from expectancy.simulation.descriptions import Request
 
     request = Request.model_validate_json((folder / "request.json").read_bytes())
-    (folder / "description.json").write_text(request.build().model_dump_json(), "utf-8")
+    try:
+        (folder / "description.json").write_text(request.build().model_dump_json(), "utf-8")
+    except InputError as error:  # such as a limit on size
+        (folder / "refusal").write_text(str(error), "utf-8")
 
 
 def run(folder: Path) -> None:

@@ -92,6 +92,8 @@ def _in_a_child(request: str) -> bytes:
             (folder / "request.json").write_text(request, "utf-8")
             with Processes() as processes:
                 processes.run("building the circuit", [*CHILD, "describe", folder], folder)
+            if (refusal := folder / "refusal").exists():
+                raise InputError(refusal.read_text("utf-8"))
             return (folder / "description.json").read_bytes()
     except OSError as error:
         raise EngineError(f"the circuit could not be built: {error}.") from None

@@ -143,6 +143,8 @@ class Trial(Conditions):
             raise InputError(f"{error}.") from None
         if twice := [key for key in written.keys() & fields.keys() if written[key]]:
             raise InputError(f"{twice[0]!r} is given both as a key and in {trial!r}.")
+        if isinstance(turns := fields.get("sequence"), list) and not written and "stimuli" not in fields:
+            fields["stimuli"] = list(dict.fromkeys(str(name) for turn in turns for name in listed(turn)))
         super().__init__(**written | fields)
 
     @model_validator(mode="after")
