@@ -144,6 +144,7 @@ def test_parameters_lesions_and_counts_need_no_build(builds):
     assert not builds
 
 
+@pytest.mark.slow
 def test_two_processes_build_at_once_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, builds):
     (tmp_path / "d.toml").write_text(TOML)
     expected = ex.run(tmp_path / "d.toml").data

@@ -312,6 +312,7 @@ def test_a_circuit_in_a_file_works_in_every_command(command, tmp_path):
         ex.run(one_group(circuit=str(tmp_path / "model.py:Mine")))
 
 
+@pytest.mark.slow
 def test_dask_workers_need_not_be_able_to_import_the_circuit(tmp_path):
     (tmp_path / "hidden").mkdir()
     (tmp_path / "hidden" / "model.py").write_text(FILE)

@@ -39,6 +39,7 @@ DELAYED = {"trials": "10 red:right>rich / 10 green:left>rich", "retention": 5, "
 PHASES = TRANSFER | {"common": COMMON, "test": DELAYED}
 
 
+@pytest.mark.slow
 def test_every_site_effect_and_parameter_changes_behaviour_and_strength_zero_does_not():
     def lesions(site, effect, strength):
         unit = "left" if effect == "excite" and SITES[site].dims == ("response",) else None
