@@ -48,7 +48,7 @@ def without_response(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     response = rows["response"]
     empty, worded = response == "", each_value(response, lambda name: bool(MISSED.fullmatch(name.casefold())), bool)
     if "offered" in rows:
-        worded &= ~np.fromiter(map(tuple.__contains__, rows["offered"], response), bool)
+        worded &= ~_on_offer(rows)
         one_key = each_value(rows["offered"], lambda names: sum(not is_no_go(name) for name in names) == 1, bool)
         withheld = (empty | worded) & one_key
         return (worded | (empty & (rows["offered"].map(len) > 0))) & ~withheld, withheld
@@ -62,6 +62,11 @@ def without_response(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     return worded & ~withheld, withheld
 
 
+def _on_offer(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row's response is among its options."""
+    return pd.Series(np.fromiter(map(tuple.__contains__, rows["offered"], rows["response"]), bool), rows.index)
+
+
 def is_no_go(name: str) -> bool:
     """Whether a response's name says that it is withholding."""
     return bool(NO_GO.fullmatch(name.casefold()))
@@ -69,7 +74,7 @@ def is_no_go(name: str) -> bool:
 
 def check_offered(rows: pd.DataFrame) -> None:
     """Raise if a response was not among its trial's options."""
-    absent = (rows["response"] != "") & ~np.fromiter(map(tuple.__contains__, rows["offered"], rows["response"]), bool)
+    absent = (rows["response"] != "") & ~_on_offer(rows)
     if absent.any():
         row = rows[absent].iloc[0]
         offered = "|".join(row["offered"]) or "none"

@@ -187,6 +187,12 @@ def pool(objective: Objective, optima: Optima, seed: int, others: Sequence[Bank]
     return Pooled(groups, ndtr(z), evidence, converged, banks[0])
 
 
+def _pick(log_weights: Floats, generator: np.random.Generator) -> Numbers:
+    """Places along the first axis, drawn in proportion to their weights."""
+    up_to = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
+    return (up_to < generator.random(up_to.shape[1:]) * up_to[-1]).sum(axis=0)
+
+
 class Walk:
     """Where each chain has each subject. Moves are proposed from the subject's posterior under a `reference` prior."""
 
@@ -207,8 +213,7 @@ class Walk:
         """Each subject stays, or takes one of a few offers, in proportion to their weights in its chain's group."""
         picks = np.concatenate([self.picks[None], self._offer(OFFERS, CHAINS)])
         log_weights = group.log_density(self.offers.take(picks, axis=0)) - self.log_offered.take(picks)
-        up_to = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
-        taken = (up_to < self.generator.random(self.picks.shape) * up_to[-1]).sum(axis=0)
+        taken = _pick(log_weights, self.generator)
         self.picks = np.take_along_axis(picks, taken[None], axis=0)[0]
         self.z = self.offers.take(self.picks, axis=0)
 
@@ -229,8 +234,7 @@ def _gibbs(
         mean = generator.normal(sums / deviation**2 / precision, 1 / np.sqrt(precision))
         scatter = squares - 2 * mean * sums + people * mean**2
         log_odds = log_prior - people[..., None] * np.log(DEVIATIONS) - scatter[..., None] / (2 * DEVIATIONS**2)
-        up_to = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True)).cumsum(axis=-1)
-        deviation = DEVIATIONS[(up_to < generator.random((CHAINS, count, 1)) * up_to[..., -1:]).sum(axis=-1)]
+        deviation = DEVIATIONS[_pick(np.moveaxis(log_odds, -1, 0), generator)]
         for walk in walks:
             walk.move(Normal(mean[:, None], deviation[:, None]))
         if sweep >= 0:

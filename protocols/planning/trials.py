@@ -159,7 +159,7 @@ def _timed(place: str, trial: Trial, response_step: int, steps: int) -> dict[str
     for name in trial.stimuli:
         if (cues[name].onset, cues[name].offset, cues[name].trace) != (1, None, None):
             raise InputError(f"{place}: {name!r} is timed both by the sequence and by `cues`. Keep one.")
-        cues[name] = Cue(trace=[cues[name].intensity * (name in turn) for turn in turns])
+        cues[name] = Cue(trace=[cues[name].intensity * (name in turn) for turn in turns], salience=cues[name].salience)
     return cues
 
 
@@ -193,10 +193,7 @@ def work_out(
     for response in [*trial.rewards, *filter(None, [trial.forced])]:
         if response not in offered:
             raise InputError(f"{place}: the response {response!r} is not on offer. On offer: {', '.join(offered)}.")
-    timed, saliences = (
-        _timed(place, trial, response_step, steps),
-        {name: cue.salience for name, cue in cues_of(trial).items()},
-    )
+    timed = _timed(place, trial, response_step, steps)
     return TrialType(
         name=trial.label,
         stimulus="+".join(trial.stimuli or [str(trial.context)]),
@@ -211,5 +208,7 @@ def work_out(
         probe=trial.probe,
         retention=trial.retention or 0.0,
         no_go=WITHHOLD if WITHHOLD in offered else None,
-        saliences=tuple((name, level) for name, level in saliences.items() if level is not None and level != 1),
+        saliences=tuple(
+            (name, cue.salience) for name, cue in timed.items() if cue.salience is not None and cue.salience != 1
+        ),
     )
