@@ -22,9 +22,13 @@ def subkey(key: ArrayLike, counter: ArrayLike) -> NDArray[np.int64]:
     """An independent 63-bit key for each value of `counter`."""
     with np.errstate(over="ignore"):
         x = np.asarray(key).astype(np.uint64) + (np.asarray(counter).astype(np.uint64) + 1) * np.uint64(GOLDEN)
-        x = (x ^ (x >> 30)) * np.uint64(MIX_1)
-        x = (x ^ (x >> 27)) * np.uint64(MIX_2)
-        return ((x ^ (x >> 31)) >> 1).astype(np.int64)
+        x ^= x >> 30
+        x *= np.uint64(MIX_1)
+        x ^= x >> 27
+        x *= np.uint64(MIX_2)
+        x ^= x >> 31
+        x >>= 1
+        return x.view(np.int64)
 
 
 def uniform(key: ArrayLike, step: ArrayLike, draw: ArrayLike) -> NDArray[np.float64]:
@@ -54,6 +58,11 @@ def normal(tick_key: ArrayLike, site: int, element: ArrayLike) -> NDArray[np.flo
 
 # The same functions, for the compiled target.
 CPP = f"""
+template <typename To, typename From> static inline To bits_as(From x) {{
+    To y;
+    std::memcpy(&y, &x, sizeof y);
+    return y;
+}}
 static inline int64_t subkey(uint64_t key, uint64_t counter) {{
     uint64_t x = key + (counter + 1) * {GOLDEN}ULL;
     x = (x ^ (x >> 30)) * {MIX_1}ULL;
@@ -61,7 +70,11 @@ static inline int64_t subkey(uint64_t key, uint64_t counter) {{
     return (x ^ (x >> 31)) >> 1;
 }}
 static inline double uniform(int64_t key, int64_t step, int64_t draw) {{
-    return (subkey(key, (step << 32) + draw) >> 10) / 9007199254740992.0;
+    // Only AVX-512 can turn 64-bit integers into doubles, so each half of the bits is set into a double of its own.
+    const uint64_t bits = uint64_t(subkey(key, (step << 32) + draw)) >> 10;
+    const double upper = bits_as<double>(bits >> 32 | 0x41E0000000000000);         // 2^31 + the upper bits / 2^21
+    const double lower = bits_as<double>((bits & 0xFFFFFFFF) | 0x3FE0000000000000);  // 1/2 + the lower bits / 2^53
+    return (upper - 2147483648.5) + lower;
 }}
 static inline double random(int64_t key, uint64_t site, int64_t tick, int64_t element) {{
     return uniform(key ^ (site * {GOLDEN}ULL << 1 >> 1), tick, element);
@@ -71,7 +84,6 @@ static inline Stream stream(int64_t tick_key, int64_t site) {{
     const int64_t salt = subkey(site, 0);
     return {{uint32_t(tick_key + salt), uint32_t(uint64_t(tick_key ^ salt) >> 31)}};
 }}
-template <typename To, typename From> static inline To bits_as(From x) {{ To y; std::memcpy(&y, &x, 4); return y; }}
 static inline float hashed(Stream key, uint32_t element) {{
     uint32_t x = key.low + element * {GOLDEN_32}U;
     x = (x ^ (x >> 16)) * {MIX_32_1}U + key.high;

@@ -22,11 +22,13 @@ def build(net: Blueprint, engaged: Event) -> None:
         """
         memory_slot : integer    # where this step's Vm' is kept
         remembered : 1 (linked)  # that Vm'
+        own_share : 1            # the stimulus's part of Vm, if it is traced; else 1
         alternative : 1          # Vm' of a stimulus that is absent; 0 for one that is traced
         """,
         name="comparator_recall",
     )
     recall.remembered = linked_var(memory, "Vm_memory", index="memory_slot")
+    recall.own_share = 1
     comparator = NeuronGroup(
         1,
         """
@@ -41,7 +43,8 @@ def build(net: Blueprint, engaged: Event) -> None:
 
     net.run(comparator, "Vm_together = total(Vm_own)")
     net.run(recall, "memory_slot = (step - 1) * N + i")
-    net.run(recall, f"remembered = where(learning == 1 and trace > 0, {OWN_SHARE} * Vm, remembered)  # eq. 17")
+    net.run(recall, f"own_share = where(trace > 0, {OWN_SHARE}, 1)", switch="compounds")
+    net.run(recall, "remembered = where(learning == 1 and trace > 0, own_share * Vm, remembered)  # eq. 17")
     net.run(recall, "alternative = where(trace == 0, remembered, 0)", only_on=engaged)
     shortfall = "d = where(total(trace) > 0, maximum(largest(alternative) - Vm, 0), 0)  # eqs. 18, 19"
     net.run(comparator, shortfall, only_on=engaged)

@@ -3,6 +3,7 @@
 from brian2 import NeuronGroup, linked_var
 
 from expectancy.core.blueprint import Blueprint, draw
+from expectancy.core.ports import TRIAL_OVER
 
 
 def whole_trial(net: Blueprint) -> NeuronGroup:
@@ -32,6 +33,6 @@ def working_memory(net: Blueprint) -> None:
     """`retained` is 1 if the stimulus outlasts the trial's retention delay. Needs the parameter `forgetting`."""
     model = "retained : 1  # 1 if the stimulus outlasted the retention delay; else 0"
     memory = net.include(NeuronGroup(1, model, name="working_memory"))
-    luck = draw("retention", each_step=False)
-    at_risk = net.event(memory, "at_risk", "step == 1 and (retention > 0 or retained == 0)")
-    net.run(memory, f"retained = int({luck} < exp(-forgetting * retention))", only_on=at_risk)
+    memory.retained = 1
+    outlasts = f"retained = int({draw('retention', each_step=False)} < exp(-forgetting * retention))"
+    net.run(memory, outlasts, only_on=TRIAL_OVER, switch="retention")

@@ -217,7 +217,7 @@ class Lowering:
                 columns = {name: Ref(*self.array_of(group.variables[name])) for name in turn.logs}
                 tasks.append(task.model_copy(update={"kind": "monitor", "code": [], "names": columns}))
                 tasks[-1].only_on = [*task.only_on, task.event]  # type: ignore[list-item]
-        if not turn.internal and not turn.switch:
+        if not turn.internal and turn.switch not in self.net.sites:
             self.equations.append(_as_written(member, work, turn))
         return tasks
 

@@ -91,8 +91,8 @@ class Replay:
         return subject_keys(self.seed, "replay", np.arange(len(people)) - np.searchsorted(people, people))
 
     @cached_property
-    def _tables(self) -> tuple[Columns, Floats]:
-        """The driver's tables, but for those by seat; and an intact subject's row of settings."""
+    def _tables(self) -> tuple[Columns, Settings]:
+        """The driver's tables, but for those by seat; and an intact subject's settings."""
         trial = {"stimuli": ["cue"], "rewards": {"act": "paid"}, "count": int(self._blocks["length"].max())}
         group = {"steps": self.shape.steps, "phases": {"all": [trial]}}
         design = Design(subjects=1, outcomes={"paid": {}}, groups={"replay": group}).resolved()
@@ -101,7 +101,7 @@ class Replay:
         batch = Batch(cohort, settings.timeline, slice(None))
         tables = Tables([batch], self.shape, 1, len(self.assembly.defaults)).arrays
         rests = [*self._blocks["first"], len(self.trials)]  # type 0 comes before and after each block
-        return tables | {"scheduled": np.insert(self.trials["type"].to_numpy() + 1, rests, 0)}, settings.shared[0, 0]
+        return tables | {"scheduled": np.insert(self.trials["type"].to_numpy() + 1, rests, 0)}, settings
 
     def run(self, engine: Engine, people: Numbers, values: Values, take: Callable[["Seats", Logs], None]) -> None:
         """Run these subjects, who may repeat, under each candidate. `take` gets each tile's seats and logs."""
@@ -200,7 +200,7 @@ class Seats:
         row = 1 + (self.owners[self.order, None] - self.owners[0]) * self.count + candidates
         by_seat = {
             "subject_key": subkey(replay._keys[blocks], candidates * (replay.probes is not None)),
-            "subject_setting": row * len(intact),
+            "subject_setting": row * len(assembly.defaults),
             "schedule_start": replay._blocks["first"][blocks] + blocks + 1,
             "course_start": tables["course_start"][0],
         }
@@ -240,14 +240,14 @@ def _candidates(values: Values) -> int:
     return max((len(given) for given in values.values()), default=1)
 
 
-def _settings(assembly: Assembly, intact: Floats, values: Values, people: slice) -> tuple[Floats, list[bool]]:
+def _settings(assembly: Assembly, intact: Settings, values: Values, people: slice) -> tuple[Floats, list[bool]]:
     """The rows of the settings table, as (subjects, candidates, columns), and the switches that they need."""
-    network, rows = assembly.network, np.tile(intact, (people.stop - people.start, _candidates(values), 1))
-    lesioned: set[str] = set()
+    network, rows = assembly.network, np.tile(intact.shared[0, 0], (people.stop - people.start, _candidates(values), 1))
+    switches = set(intact.switches)
     for name, given in values.items():
         if name.endswith(STRENGTH):
             site = name.removesuffix(STRENGTH)
-            lesioned.update(holders := network.sites[site].holders(site, "gain"))
+            switches.update(holders := network.sites[site].holders(site, "gain"))
             for holder in holders.values():
                 rows[..., slice(*holder.columns["gain"])] *= 1 - given[:, people].T[..., None]
         else:
@@ -256,7 +256,7 @@ def _settings(assembly: Assembly, intact: Floats, values: Values, people: slice)
         rows[:, 0, until] = np.inf  # probes read only the first candidate
     parameters = assembly.circuit.parameters.model_fields
     return rows, [
-        bool(rows[..., network.parameters[name]].any()) if name in parameters else name in lesioned
+        bool(rows[..., network.parameters[name]].any()) if name in parameters else name in switches
         for name in assembly.spec.switches
     ]
 

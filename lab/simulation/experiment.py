@@ -186,4 +186,4 @@ def by_position(log: Log, length: int) -> Columns:
         rows = np.full(shape, -1, log.rows.dtype)
         rows["conditioned"] = rows["valued"] = np.nan
         rows[log.seats(), log.rows["position"] + 1] = log.rows
-    return {name: rows[name][:, 1:].copy() for name in rows.dtype.names or () if name != "position"}
+    return {name: rows[name][:, 1:] for name in rows.dtype.names or () if name != "position"}

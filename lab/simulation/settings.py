@@ -10,7 +10,7 @@ from expectancy.core.description import EFFECTS, LIGHT_TIMING, Site
 from expectancy.core.errors import InputError, unknown
 from expectancy.core.model import FieldError
 from expectancy.core.streams import draw_number, uniform
-from expectancy.protocols.driver.tables import SALIENT
+from expectancy.protocols.driver.switches import switches_for
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.signs import endowment, motives
 from expectancy.protocols.planning.timeline import timeline
@@ -61,9 +61,7 @@ class Settings:
     def __init__(self, design: Design, cohort: Cohort, assembly: Assembly) -> None:
         self.cohort, self.assembly = cohort, assembly
         self.timeline = timeline(cohort, assembly.pace)
-        self.switches = {"criterion"} if any(stage.phase.criterion for stage in cohort.stages) else set()
-        self.switches |= {SALIENT} if any(kind.saliences for kind in cohort.types) else set()
-        self.switches |= {"latency"} if any(link.delay for link in cohort.innate.links) else set()
+        self.switches = switches_for(cohort, self.timeline)
         self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
         self.shared = np.tile(assembly.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0
         for rows, epoch in zip(self.shared, self.timeline.epochs, strict=True):

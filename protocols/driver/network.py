@@ -12,7 +12,7 @@ from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.limits import LIMITS
 from expectancy.core.spec import Event
 from expectancy.protocols.apparatus import Apparatus, apparatus_for, drawn_delivery
-from expectancy.protocols.driver.tables import SALIENT, tables_for
+from expectancy.protocols.driver.tables import tables_for
 from expectancy.protocols.schema.links import GIVEN, WIRING
 
 LOG = ["position", "response", "delivery", "conditioned", "valued", "control"]  # what is kept of every trial
@@ -29,6 +29,7 @@ response_step : integer
 outcome_step : integer   # when the outcome arrives, or would have
 trial_setting : integer  # where this trial's settings start
 cell : integer           # this trial type and step, in the tables
+next_change : integer    # the next step in which the stimuli may change
 delivery : integer       # how this trial turns out
 response : integer       # the choice, `cr`, `value` and `route`, as they were at the response step
 conditioned : 1
@@ -120,6 +121,7 @@ class Driver:
             learning = type_learning(trial_type)
             retention = type_retention(trial_type)
             step = {-self.rest_before}
+            next_change = step
             choice = -1
             """
             + self._pay("-1")
@@ -134,7 +136,7 @@ class Driver:
             net.run("driver", "room_number = type_room(trial_type)", only_on=over)
         if self.senses.salience:
             reading = f"cue_salience = salience_of(trial_type * {self.shape.stimuli} + i)"
-            net.run(net.stimuli, reading, only_on=over, switch=SALIENT)
+            net.run(net.stimuli, reading, only_on=over, switch="cue_salience")
 
     def _begin_step(self, net: Blueprint) -> None:
         rest = self.rest_before + self.rest_after
@@ -156,10 +158,13 @@ class Driver:
             {f"outcome_kind = kind_at(delivery * {steps} + column)" if senses_kinds else ""}
             {"elapsed = opening * int(step == 1) * phase_wait(epoch)" if self.senses.time else ""}
             setting_before = setting
-            setting = trial_setting + pattern_setting(cell)
+            setting = trial_setting
             """,
         )
-        net.run(net.stimuli, f"intensity = intensity_at(cell * {self.shape.stimuli} + i)")
+        net.run("driver", "setting += pattern_setting(cell)", switch="timed lesions")
+        changing = net.event("driver", "stimuli_change", "step >= next_change")
+        net.run(net.stimuli, f"intensity = intensity_at(cell * {self.shape.stimuli} + i)", only_on=changing)
+        net.run("driver", "next_change = step + steady_for(cell)", only_on=changing)
 
     def collect(self, net: Blueprint) -> None:
         """Add what happens after the circuit's step: the response is read, and decides what the trial pays."""

@@ -57,6 +57,7 @@ TABLES = {
     "salience_of": "float64",
     # by trial type and step; the last also by stimulus
     "pattern_setting": "int32",
+    "steady_for": "int32",
     "intensity_at": "float64",
     # by delivery; the last two also by step
     "delivery_step": "int32",
@@ -86,7 +87,6 @@ MAZE_TABLES = {
     "door_wrong": "int32",
 }
 NEVER = 2**31 - 1
-SALIENT = "cue_salience"  # the switch of a cohort that has saliences
 REST = TrialType("rest", "", None, 2, 0, 0, (), (), (), None, True, 0.0)  # its step never passes 1, so it never ends
 
 
@@ -224,6 +224,7 @@ class Tables:
             chance_up_to=up_to,
             chance_delivery=delivery,
             intensity_at=intensity,
+            steady_for=_steps_until_change(intensity),
             type_live=(delivery[1:] != deliveries[Delivery()]).any(axis=1),
             type_steps=kind.steps,
             type_layout=self._count("layout_start") if maze else 0,
@@ -256,3 +257,10 @@ class Tables:
             door_to=to,
             door_wrong=wrong,
         )
+
+
+def _steps_until_change(intensity: NDArray[np.float64]) -> NDArray[np.int64]:
+    """For each row, how far it is to the next that differs, or to the end."""
+    changes = np.append(np.flatnonzero(np.diff(intensity, axis=0).any(axis=1)) + 1, len(intensity))
+    rows = np.arange(len(intensity))
+    return changes[np.searchsorted(changes, rows, side="right")] - rows
