@@ -5,6 +5,7 @@ A link is a synapse. It is silent, with a corroboration of 0, until L4 wakes it.
 
 from brian2 import Synapses
 
+from expectancy.circuits.five_factor.signs import CAME_ON, IS_ACTIVE, logarithm
 from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.description import CHANGED
 
@@ -30,17 +31,20 @@ def learn(net: Blueprint) -> None:
         """,
     )
     c2, c3 = _links(net, 2, "sign-sign", (0, 1)), _links(net, 3, "sign-action-sign", (0, 2), ACT)
-    net.run(c2, _predict(2, when="onset_pre"))
-    for k, links in ((2, c2), (3, c3)):
-        net.run(links, _corroborate(k))
-        net.summed(links, f"foreseen_c{k}_post = trusted{k}")
-    net.run(c2, _form(2, cause="recent_pre", lag="since_onset_pre"))
-    net.run(c3, _form(3, cause="acted_on_pre * last_expressed", lag="since_action"))
+    net.on_pre(c2, "predict", CAME_ON, _predict(2))
+    # Of a maze's many links, only the few with a prediction need work.
+    expecting = net.event("signs", "expecting", "predictions > 0")
+    net.on_event(expecting, "predictions = 0")
+    net.run("signs", "foreseen_c2 = 0; foreseen_c3 = 0")
+    net.on_pre(c2, "corroborate", expecting, _corroborate(2))
+    net.on_pre(c3, "corroborate", expecting, _corroborate(3))
+    net.on_post(c2, "form", CAME_ON, _form(2, cause="recent_pre", lag="since_onset_pre"))
+    net.on_post(c3, "form", CAME_ON, _form(3, cause="acted_on_pre * last_expressed", lag="since_action"))
 
 
 def predict_consequences(net: Blueprint) -> None:
     """P3 for C3 links, once this step's action is known."""
-    net.run("c3_links", _predict(3, when="active_pre * expressed"))
+    net.on_pre("c3_links", "predict", IS_ACTIVE, _predict(3))
     net.run("signs", "acted_on = where(acted == 1, active, acted_on * int(onsets == 0 and ending == 0))")
 
 
@@ -52,9 +56,10 @@ def _links(net: Blueprint, k: int, what: str, ends: tuple[int, int], more: str =
         c{k} : 1          # corroboration of a {what} link; 0 while it is silent
         t{k} : 1          # the lag at which it predicts its sign, in steps
         waiting{k} : 1    # 1 while a prediction is open
-        waited{k} : 1     # steps since it was made
+        waited{k} : 1     # steps for which it has been open
         confirmed{k} : 1  # 1 in the step when it comes true
         trusted{k} : 1    # 1 if it does, and the link was at least as strong as a new one
+        log_share{k} : 1  # logarithm of the share of its sign's valence that it passes back
         {more}
         """,
         name=f"c{k}_links",
@@ -63,16 +68,27 @@ def _links(net: Blueprint, k: int, what: str, ends: tuple[int, int], more: str =
     net.gain_site(f"C{k}", "pathway", f"all {what} links; when full, they neither predict nor form")
     net.erasable(f"C{k}", f"c{k}")
     innate = [f"{name} += int(setting_before == 0) * {net.given(name)}" for name in (f"c{k}", f"t{k}")]
-    net.run(links, "\n".join(innate), only_on=CHANGED)
+    net.run(links, "\n".join([*innate, _share(k)]), only_on=CHANGED)
     return links
 
 
-def _predict(k: int, when: str) -> str:
+def carried(k: int) -> str:
+    """Code for the corroboration with which a link carries valence."""
+    return f"P4 * C{k} * c{k} * int(c{k} >= give_up)"
+
+
+def _share(k: int) -> str:
+    """Code that must follow every change of a link's corroboration. Waves read its result far more often."""
+    return f"share = {carried(k)} {'* discount' if k == 2 else '/ cost'}  # P4\nlog_share{k} = {logarithm('share')}"
+
+
+def _predict(k: int) -> str:
+    """A C3 link predicts only if its action is made, and is first checked in the next step."""
     return f"""
-        made = predicting * {when} * int(C{k} * c{k} > 0) * (1 - waiting{k})  # P3
+        made = predicting * int(C{k} * c{k} > 0) * (1 - waiting{k}){" * expressed" if k == 3 else ""}  # P3
         waiting{k} += made
-        waited{k} *= 1 - made
-        {f"waited{k} += made  # it is first checked in the next step" if k == 3 else ""}
+        waited{k} = where(made == 1, {1 if k == 3 else 0}, waited{k})
+        predictions_pre += made
         """
 
 
@@ -86,16 +102,21 @@ def _corroborate(k: int) -> str:
         c{k} -= learning * L3 * refuted * beta * c{k}  # L3
         c{k} *= int(c{k} > 1e-30)  # silent again, before its arithmetic turns slow
         waiting{k} *= (1 - confirmed{k}) * (1 - refuted)
-        waited{k} += 1
+        waited{k} = waiting{k} * (waited{k} + 1)
+        foreseen_c{k}_post += trusted{k}
+        predictions_pre += waiting{k} + confirmed{k}
+        {_share(k)}
         """
 
 
 def _form(k: int, cause: str, lag: str) -> str:
     return f"""
-        unforeseen = onset_post * int(foreseen_c2_post + foreseen_c3_post == 0)
+        unforeseen = int(foreseen_c2_post + foreseen_c3_post == 0)
         vacant = int(i != j) * int(C{k} > 0) * int(c{k} < c_new) * (1 - confirmed{k})  # silent, or weak and mistimed
         formed = linking * unforeseen * {cause} * vacant  # L4
         c{k} += formed * (c_new - c{k})
         t{k} += formed * ({lag} - t{k})
         waiting{k} *= 1 - formed
+        waited{k} *= 1 - formed
+        {_share(k)}
         """

@@ -6,24 +6,15 @@ ends to what it offers. The wave ends when no sign rises, and every sign then ho
 
 from brian2 import NeuronGroup, linked_var
 
-from expectancy.circuits.five_factor.signs import NONE, logarithm
+from expectancy.circuits.five_factor.anticipation import carried
+from expectancy.circuits.five_factor.signs import IS_ACTIVE, NONE, logarithm
 from expectancy.core.blueprint import Blueprint
-
-
-def _carried(k: int) -> str:
-    """Code for the corroboration with which a link carries valence."""
-    return f"P4 * C{k} * c{k} * int(c{k} >= give_up)"
-
 
 # The log valence that a link offers to its first sign. The C3 form is the paper's v(S1) = v(S2) c / cost.
 OFFERS = {
-    "c2_links": f"""
-        share = {_carried(2)} * discount
-        offer = valence_sent_post + {logarithm("share")}
-        """,
+    "c2_links": "offer = valence_sent_post + log_share2\n",
     "c3_links": f"""
-        share = {_carried(3)} / cost
-        gross = valence_sent_post + {logarithm("share")}
+        gross = valence_sent_post + log_share3
         offer = gross + {NONE} * int(gross <= log_risk)  # nothing passes through an act more feared than wanted
         """,
 }
@@ -59,7 +50,7 @@ def spread_valence(net: Blueprint) -> None:
     # Negative valence passes only over C2 links: what follows an action can be avoided by not taking it.
     with net.wave("signs", "warns", "aversion > aversion_sent") as rose:
         net.on_event(rose, "aversion_sent = aversion")
-        warning = f"aversion_pre = maximum(aversion_pre, {_carried(2)} * discount * aversion_sent_post)  # P4"
+        warning = f"aversion_pre = maximum(aversion_pre, {carried(2)} * discount * aversion_sent_post)  # P4"
         net.on_post("c2_links", "warn", rose, warning)
 
     model = "log_risk : 1  # logarithm of the aversion expected of an action at a sign"
@@ -68,7 +59,7 @@ def spread_valence(net: Blueprint) -> None:
     net["c3_links"].log_risk = linked_var(acts, "log_risk", index="act")
     net.run(acts, f"log_risk = {NONE}")
     feared = net.event("signs", "is_feared", "aversion > 0")
-    risk = f"risk = {_carried(3)} * aversion_post\nlog_risk = maximum(log_risk, {logarithm('risk')})"
+    risk = f"risk = {carried(3)} * aversion_post\nlog_risk = maximum(log_risk, {logarithm('risk')})"
     net.on_post("c3_links", "deter", feared, risk)
 
     goals = net.event("signs", "is_goal", "planning * direct * (1 - satisfied) > 0")
@@ -97,10 +88,10 @@ def read_policy(net: Blueprint) -> None:
     net.run("signs", "valence = exp(log_valence)", only_on=watched)
 
     net.gain_site("P5", "rule", "valenced activation: the dynamic policy map's hold on behaviour")
-    is_active, offer = ("signs", "is_active"), OFFERS["c3_links"]
+    offer = OFFERS["c3_links"]
     support = f"""{offer}support = maximum(support, offer)  # P5
-danger = maximum(danger, P5 * {_carried(3)} * aversion_post)"""
-    net.on_pre("c3_links", "propose", is_active, support)
+danger = maximum(danger, P5 * {carried(3)} * aversion_post)"""
+    net.on_pre("c3_links", "propose", IS_ACTIVE, support)
     net.on_pre(
-        "c3_links", "urge", is_active, offer + "urgency = maximum(urgency, int(offer == support) * top_goal_post)"
+        "c3_links", "urge", IS_ACTIVE, offer + "urgency = maximum(urgency, int(offer == support) * top_goal_post)"
     )

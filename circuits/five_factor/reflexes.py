@@ -2,7 +2,7 @@
 
 from brian2 import Synapses, linked_var
 
-from expectancy.circuits.five_factor.signs import NONE
+from expectancy.circuits.five_factor.signs import CAME_ON, NONE
 from expectancy.core.blueprint import Blueprint
 from expectancy.core.description import CHANGED
 
@@ -28,11 +28,10 @@ def reinforce(net: Blueprint) -> None:
     net.gain_site("L1", "plasticity", "reinforcement of plastic C1 links")
 
     net.run("arbiter", "gained = 0; lost = 0; hoped = 0; dreaded = 0")
-    came_on = net.event("signs", "came_on", "onset == 1")
     net.on_pre(
         "novelty",
         "appraise",
-        came_on,
+        CAME_ON,
         """
         gained_post = maximum(gained_post, maximum(direct_pre, exp(log_valence_pre)))
         lost_post = maximum(lost_post, aversion_pre)

@@ -7,6 +7,7 @@ from expectancy.core.description import CHANGED
 
 # Valence is kept as its logarithm, so that it cannot underflow along a path. This stands for none at all.
 NONE = -1e9
+IS_ACTIVE, CAME_ON = ("signs", "is_active"), ("signs", "came_on")  # events
 
 
 def logarithm(value: str) -> str:
@@ -32,6 +33,7 @@ def sense(net: Blueprint) -> None:
         was_met : 1          # 1 once it has been active in this trial
         recent : 1           # 1 if its onset came in this trial, and after the last action
         acted_on : 1         # 1 if it was active at the last action, and no sign has come on since
+        predictions : 1      # of its links: those that are open, or have just come true
         foreseen_c2 : 1      # trusted C2 predictions of it that have just come true
         foreseen_c3 : 1      # the same for C3
         worth : 1            # of a kind of outcome: its magnitude when last met
@@ -86,7 +88,10 @@ def sense(net: Blueprint) -> None:
     )
     novelty = Synapses(signs, net["arbiter"], name="novelty")
     novelty.connect()
-    net.summed(net.include(novelty), "onsets_post = onset_pre")
+    net.event(*IS_ACTIVE, "active == 1")
+    net.event(*CAME_ON, "onset == 1")
+    net.run("arbiter", "onsets = 0")
+    net.on_pre(net.include(novelty), "count", CAME_ON, "onsets_post += 1")
 
 
 def motivate(net: Blueprint) -> None:
@@ -94,9 +99,8 @@ def motivate(net: Blueprint) -> None:
     setters = net.wire(Synapses(net["signs"], name="goal_links"), "goal_link", ends=(0, 1))
     net.gain_site("C1", "pathway", "all sign-action links, those that set a goal included")
     net.gain_site("P1", "rule", "direct activation: reflexes, habits and the conditioned response")
-    is_active = net.event("signs", "is_active", "active == 1")
     setting = f"goal_set_post = maximum(goal_set_post, C1 * P1 * {net.given('goal')})"
-    net.on_pre(setters, "set_goal", is_active, setting)
+    net.on_pre(setters, "set_goal", IS_ACTIVE, setting)
     appetite = " + ".join(f"int(is_kind == {k}) * {drive}" for k, drive in enumerate(net.each("drive")))
     net.run(
         "signs",

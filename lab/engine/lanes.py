@@ -63,6 +63,9 @@ class Program:
         self.shared |= {f"data_{name}": values for name, values in spec.curves.items()}
         seat = self._array(Ref(*spec.seat))
         entries = [self._entry(number, task) for number, task in enumerate(spec.tasks)]
+        for number, task in enumerate(spec.tasks):
+            if task.repeats:
+                self._follow_changes(entries[number : number + task.repeats + 1])
         template = Template(Path(__file__).with_name("program.cpp.jinja").read_text("utf-8"), undefined=StrictUndefined)
         self.constants = {name: values for name, values in self.shared.items() if len(values) > LONGEST_LITERAL}
         self.source = template.render(
@@ -108,7 +111,7 @@ class Program:
     def _entry(self, number: int, task: Task) -> dict[str, Any]:
         """All that the template needs to know of a task."""
         part = self.spec.parts[task.part]
-        entry: dict[str, Any] = {"task": task, "number": number, "size": part.size}
+        entry: dict[str, Any] = {"task": task, "number": number, "size": part.size, "follows": False, "touches": []}
         entry["event"] = "events_" + "__".join(task.event or ())
         if task.kind == "monitor":
             return entry | {
@@ -132,6 +135,21 @@ class Program:
                 "slots": int(task.delays.max()) + 1,
             }
         return entry
+
+    def _follow_changes(self, wave: list[dict[str, Any]]) -> None:
+        """After a wave's first round, let its threshold test only the elements that fired, or that were written to."""
+        test, *rest = wave
+        writes = [(entry, ref) for entry in rest for ref in entry["task"].writes]
+        changing = [ref for ref in test["task"].reads if ref[:2] in {written[:2] for _, written in writes}]
+        if test["task"].writes or test["code"].draws or test["code"].moving:
+            return
+        if any(ref.at is not None or ref.part != test["task"].part for ref in changing):
+            return
+        touches = [(entry, ref) for entry, ref in writes if Ref(*ref[:2]) in changing]
+        if all(entry["task"].kind in ("on_event", "pathway") and not ref.moving for entry, ref in touches):
+            test["follows"] = True
+            for entry, ref in touches:
+                entry["touches"].append(f"touch(changed_{test['number']}, {self._index(ref)});")
 
     def _snippet(self, task: Task) -> Snippet:
         snippet, assigned = Snippet(), {line.target for line in task.code}

@@ -71,7 +71,9 @@ class Assembly:
         In a maze some take many times as long as others, who must wait for them. A spiking network is often run for
         few subjects, and an empty lane costs as much as a full one.
         """
-        usual = 16 if self.shape.layouts or (self.spec.ticks > 1 and self.size > 1000) else 32
+        if self.shape.layouts:
+            return 4
+        usual = 16 if self.spec.ticks > 1 and self.size > 1000 else 32
         return usual if usual * self.size <= MOST_VALUES else 8
 
     @property
