@@ -325,22 +325,22 @@ def difference(higher: NDArray[Any], lower: NDArray[Any], paired: bool) -> tuple
     return effect["estimate"], effect["low"], effect["high"]
 
 
-def paired_effect(treated: NDArray[Any], sham: NDArray[Any], comparisons: int) -> dict[str, float]:
-    """The paired contrast of two arrays of scores, with its interval and p corrected for so many `comparisons`."""
-    pairs = np.column_stack([treated, sham])[~np.isnan(treated + sham)]
-    n = np.float64(len(pairs))
+def paired_effects(treated: NDArray[Any], sham: NDArray[Any], comparisons: int) -> dict[str, Any]:
+    """The paired contrast of each row of scores with `sham`. Intervals and p are corrected for all `comparisons`."""
+    present = ~np.isnan(treated + sham)
+    pairs, n = np.where(present, np.broadcast_arrays(treated, sham), 0), present.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        residuals = pairs - (means := pairs.sum(axis=0) / n)
-        variance, pooled = (np.diff(residuals) ** 2).sum() / (n - 1) / n, np.sqrt((residuals**2).sum() / (2 * n - 2))
-        effect = _effect(means[0] - means[1], variance, n - 1, pooled, 2 * n - 2, len(pairs), comparisons)
+        means = pairs.sum(axis=2) / n
+        residuals = present * (pairs - means[..., None])
+        variance = ((residuals[0] - residuals[1]) ** 2).sum(axis=1) / (n - 1) / n
+        pooled = np.sqrt((residuals**2).sum(axis=(0, 2)) / (2 * n - 2))
+        effect = _effect(means[0] - means[1], variance, n - 1, pooled, 2 * n - 2, n, comparisons)
     return {"sham": means[1], "lesioned": means[0]} | effect
 
 
-def _effect(
-    estimate: Any, variance: Any, df: Any, sd: Any, sd_df: Any, n: int, comparisons: int = 1
-) -> dict[str, float]:
+def _effect(estimate: Any, variance: Any, df: Any, sd: Any, sd_df: Any, n: Any, comparisons: int = 1) -> dict[str, Any]:
     t, correction = stdtrit(df, 1 - 0.025 / comparisons), 1 - 3 / (4 * sd_df - 1)  # Bonferroni's, and Hedges'
-    g = correction * estimate / sd if sd > 1e-12 else np.nan
+    g = correction * estimate / np.where(sd > 1e-12, sd, np.nan)
     half, g_half = t * np.sqrt(variance), t * np.sqrt(correction**2 * variance / sd**2 + g**2 / (2 * sd_df))
     p = np.minimum(2 * stdtr(df, -abs(estimate) / np.sqrt(variance)) * comparisons, 1)
     interval = {"estimate": estimate, "low": estimate - half, "high": estimate + half}

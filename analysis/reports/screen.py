@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -79,7 +80,7 @@ def screen_page(screen: Screen, svg: bytes) -> str:
     )
 
 
-def _lesion_finding(row: pd.Series, lesion: str, remark: str = "") -> Finding:
+def _lesion_finding(row: Mapping[str, Any], lesion: str, remark: str = "") -> Finding:
     verb, scale = "lowers" if row["estimate"] < 0 else "raises", row["scale"]
     how = (f" by {row['strength']:g}" if row["strength"] != 1 else "") + (
         f" from “{row['onset']}” on" if row["onset"] != "start" else ""
@@ -97,8 +98,8 @@ def _joint_effects(table: pd.DataFrame) -> list[Finding]:
     case = ["strength", "onset", "group", "phase"]
     alone = table[table["second_site"] == ""].set_index(["site", *case])["estimate"].to_dict()
     beyond = []
-    for _, row in table[(table["second_site"] != "") & table["clear"]].iterrows():
-        each = [alone[row[key], *row[case]] for key in ("site", "second_site")]
+    for row in table[(table["second_site"] != "") & table["clear"]].to_dict("records"):
+        each = [alone[row[key], *map(row.get, case)] for key in ("site", "second_site")]
         sign = 1 if row["estimate"] > 0 else -1
         nearest = min(abs(row["low"]), abs(row["high"]))  # the end of its interval that is nearest to 0
         expected = max(0, *(sign * effect for effect in (*each, sum(each))))

@@ -24,7 +24,7 @@ from expectancy.simulation.logbook import Logbook
 from expectancy.simulation.recording import recordings
 from expectancy.simulation.senses import check_outputs
 from expectancy.simulation.settings import Settings
-from expectancy.simulation.study import Study
+from expectancy.simulation.study import Study, Treatment
 
 
 def provenance(circuit: Circuit) -> dict[str, Any]:
@@ -45,13 +45,20 @@ def _software() -> dict[str, Any]:
 class Experiment:
     """Designs that run on one network. Making one checks them in full, and allocates nothing large.
 
-    The network has `at_least` that shape. Subjects get the draws of those `skipped` numbers further on.
+    The network has `at_least` that shape. `Study` explains `skipped`, and each design's `treatments`.
     """
 
     def __init__(
-        self, designs: Sequence[Design], circuit: Circuit, at_least: Shape | None = None, skipped: int = 0
+        self,
+        designs: Sequence[Design],
+        circuit: Circuit,
+        at_least: Shape | None = None,
+        skipped: int = 0,
+        treatments: Sequence[Sequence[Treatment]] = (),
     ) -> None:
-        self.studies = [Study(design, circuit, skipped) for design in designs]
+        self.studies = [
+            Study(design, circuit, skipped, given) for design, given in zip(designs, treatments or [()] * len(designs), strict=True)
+        ]
         shape = shape_of([cohort for study in self.studies for cohort in study.cohorts], circuit.senses)
         shape = shape.covering(at_least or shape)
         self.assembly = Assembly(circuit, shape)
@@ -85,11 +92,11 @@ class Experiment:
 
     def _weight(self) -> int:
         """What the costliest subject takes, in trials of a rate circuit. Four stored values count as one."""
-        weights = []
+        weights, effort = [], self.assembly.effort
         for logbook in self.logbooks:
             recorded = sum(recording.size for recording in logbook.recordings) // logbook.study.height
             for settings in logbook.settings:
-                weights.append(settings.cohort.length * self.assembly.effort + (settings.shared.size + recorded) // 4)
+                weights.append(settings.cohort.length * effort + (settings.shared.size + recorded) // 4)
         return max(weights)
 
     def run(self, engine: Engine) -> list[Result]:
@@ -165,7 +172,7 @@ class Seating:
             if diverged := assembly.runaways.find(batch_logs, trials, batch.cohort):
                 subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + logbook.study.skipped
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
-                logbook.runaways.append((batch.cohort.name, subject, message))
+                logbook.runaways.append((batch.cohort, subject, message))
                 continue
             trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
             logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)

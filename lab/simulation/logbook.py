@@ -78,12 +78,16 @@ class Logbook:
         """It takes no room until `allocate` is called."""
         self.study, self.recordings, self.circuit, self._assembly = study, recordings, assembly.circuit, assembly
         self.settings = [Settings(study.design, cohort, assembly) for cohort in study.cohorts]
-        self.runaways: list[tuple[str, int, str]] = []  # the group, subject and message of some that diverged
+        self.runaways: list[tuple[Cohort, int, str]] = []  # the cohort, subject and message of some that diverged
 
-    def divergence(self, group: str | None = None) -> str:
+    def divergence(self, group: str | None = None, treatment: int = 0) -> str:
         """The message for the first subject that diverged, in a group or in any. Empty if none did."""
         groups = [group] if group else list(self.study.design.groups)
-        found = [(groups.index(name), subject, message) for name, subject, message in self.runaways if name in groups]
+        found = [
+            (groups.index(cohort.name), subject, message)
+            for cohort, subject, message in self.runaways
+            if cohort.name in groups and cohort.treatment == treatment
+        ]
         return min(found)[-1] if found else ""
 
     def allocate(self) -> None:

@@ -29,17 +29,20 @@ def check_parameters(design: Design, circuit: Circuit) -> None:
         places[f"groups.{name}.parameters"] = group.parameters
         places |= {f"groups.{name}.phases.{key}.parameters": phase.parameters for key, phase in group.phases.items()}
     for place, values in places.items():
-        for name, value in values.items():
-            if name not in circuit.parameters.model_fields:
-                raise unknown(place, f"parameter of {circuit.name}", name, circuit.parameters.model_fields)
-            numbers = (
-                value.model_dump(exclude={"sd"}, exclude_none=True).values() if isinstance(value, Spread) else [value]
-            )
-            try:
-                for number in numbers:
-                    circuit.parameters(**{name: number})
-            except FieldError as error:
-                raise InputError(f"{place}.{error}") from None
+        check_values(place, values, circuit)
+
+
+def check_values(place: str, values: Values, circuit: Circuit) -> None:
+    """The same, for the parameters in one place."""
+    for name, value in values.items():
+        if name not in circuit.parameters.model_fields:
+            raise unknown(place, f"parameter of {circuit.name}", name, circuit.parameters.model_fields)
+        ends = value.model_dump(exclude={"sd"}, exclude_none=True).values() if isinstance(value, Spread) else [value]
+        try:
+            for number in ends:
+                circuit.parameters(**{name: number})
+        except FieldError as error:
+            raise InputError(f"{place}.{error}") from None
 
 
 def draw_parameter(name: str, spread: Spread, circuit: Circuit, keys: NDArray[np.int64]) -> NDArray[np.float64]:

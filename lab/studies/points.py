@@ -19,10 +19,11 @@ from expectancy.core.ports import Shape
 from expectancy.engine.runner import Engine
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design
+from expectancy.protocols.schema.lesions import Lesion
 from expectancy.simulation.descriptions import description_of, portable
 from expectancy.simulation.experiment import Experiment, provenance
 from expectancy.simulation.finding import find_circuit
-from expectancy.simulation.study import Study
+from expectancy.simulation.study import Study, Treatment
 from expectancy.studies.jobs import Arrays, Job
 
 TRIALS_AT_A_TIME = 1_500_000  # in one piece of a job, for a rate circuit
@@ -159,17 +160,43 @@ def _score(
         groups = {name: group | {"subjects": left[name] or 1} for name, group in plain["groups"].items()}
         return Design(**plain | {"groups": groups})
 
-    some = [with_those_left(plain) for plain in designs]
-    experiment = Experiment(some, find_circuit(circuit), at_least=shape, skipped=offset)
+    runs = [list(alike) for _, alike in itertools.groupby(designs, _procedure)]
+    experiment = Experiment(
+        [with_those_left(run[0]) for run in runs],
+        find_circuit(circuit),
+        at_least=shape,
+        skipped=offset,
+        treatments=[[_treatment(plain, run[0]) for plain in run] for run in runs],
+    )
     results = experiment.attempt(Engine(target, jobs=1, progress=False))
 
-    def scores(result: Any, group: str, phase: str) -> NDArray[np.float64]:
+    def scores(result: Any, count: int, group: str, phase: str) -> NDArray[np.float64]:
         each = [
             window_means(result.values(name, group, phase), scoring.first, scoring.last) for name in scoring.measures
         ]
-        return np.hstack(each)[: left[group]]
+        return np.hstack(each).reshape(count, -1, len(each))[:, : left[group]]
 
     cells = results[0].cells(None, None)
-    arrays = {str(k): np.array([scores(result, *cell) for result in results]) for k, cell in enumerate(cells)}
-    messages = [[log.divergence(group) if left[group] else "" for group, _ in cells] for log in experiment.logbooks]
+    arrays = {
+        str(k): np.concatenate([scores(result, len(run), *cell) for result, run in zip(results, runs, strict=True)])
+        for k, cell in enumerate(cells)
+    }
+    messages = [
+        [logbook.divergence(group, treatment) if left[group] else "" for group, _ in cells]
+        for logbook, run in zip(experiment.logbooks, runs, strict=True)
+        for treatment in range(len(run))
+    ]
     return arrays | ({"divergence": np.array(messages)} if any(map(any, messages)) else {})
+
+
+def _procedure(plain: Plain) -> Plain:
+    """A design without what a `Treatment` can change."""
+    groups = {name: group | {"lesions": []} for name, group in plain["groups"].items()}
+    return plain | {"circuit": list(plain["circuit"]), "groups": groups}
+
+
+def _treatment(plain: Plain, first: Plain) -> Treatment:
+    """How a design differs from the first one with its procedure."""
+    parameters = {name: value for name, value in plain["circuit"].items() if value != first["circuit"][name]}
+    lesions = {name: [Lesion(**given) for given in group["lesions"]] for name, group in plain["groups"].items()}
+    return Treatment(parameters, lesions)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from expectancy.analysis.measures.statistics import paired_effect
+from expectancy.analysis.measures.statistics import paired_effects
 from expectancy.analysis.results.sweeps import Screen
 from expectancy.core.errors import Diverged, InputError, unknown
 from expectancy.core.limits import check_limit
@@ -129,7 +129,7 @@ def screen(
 
 def _effects(points: Points, cases: Sequence[Case], results: Iterator[list[Scores]]) -> pd.DataFrame:
     """Each case against the first, which is the sham."""
-    shams, phases, rows = [], {phase for _, phase in points.cells}, []
+    shams, phases = [], {phase for _, phase in points.cells}
     for sham in next(results):
         if sham.divergence:
             raise Diverged(f"screen: even without a lesion, {sham.divergence}")
@@ -145,16 +145,25 @@ def _effects(points: Points, cases: Sequence[Case], results: Iterator[list[Score
         return onset not in phases or onset in order[: order.index(phase) + 1]
 
     comparisons = sum(begun(cell, onset) for _, _, onset in cases[1:] for cell, _ in judged)
-    for (cut, strength, onset), scores in zip(cases[1:], results, strict=True):
-        for cell, column in (case for case in judged if begun(case[0], onset)):
-            labels = dict(zip(("site", "second_site"), (*cut, ""), strict=False)) | {
-                "strength": strength,
-                "onset": onset,
-            }
-            labels |= dict(zip(("group", "phase"), points.cells[cell], strict=True)) | {
-                "measure": points.scoring.measures[column]
-            }
-            effect = paired_effect(scores[cell].values[:, column], shams[cell][:, column], comparisons)
-            divergence = scores[cell].divergence
-            rows.append(labels | effect | {"diverged": bool(divergence), "divergence": divergence})
-    return pd.DataFrame(rows)
+    if not comparisons:
+        raise InputError("screen: no phase from these onsets on has a score. Choose an earlier onset, or another measure.")
+    parts, treated = [], list(results)
+    for cell, column in judged:
+        if not (numbers := [k for k, (_, _, onset) in enumerate(cases[1:]) if begun(cell, onset)]):
+            continue
+        cuts, strengths, onsets = zip(*(cases[k + 1] for k in numbers), strict=True)
+        (group, phase), scores = points.cells[cell], [treated[k][cell] for k in numbers]
+        labels = {
+            "site": [cut[0] for cut in cuts],
+            "second_site": [cut[1] if len(cut) > 1 else "" for cut in cuts],
+            "strength": strengths,
+            "onset": onsets,
+            "group": group,
+            "phase": phase,
+            "measure": points.scoring.measures[column],
+        }
+        values = np.array([one.values[:, column] for one in scores])
+        effects = paired_effects(values, shams[cell][:, column], comparisons)
+        lost = {"diverged": [bool(one.divergence) for one in scores], "divergence": [one.divergence for one in scores]}
+        parts.append(pd.DataFrame(labels | effects | lost, index=numbers))
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)

@@ -4,7 +4,7 @@ Trial type 0 and epoch 0 are the rest that follows the course. The cohorts' own 
 follow one another.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -108,13 +108,23 @@ class Batch:
         """The members' random keys."""
         return self.cohort.keys[self.members]
 
+    @property
+    def identity(self) -> tuple[int, range]:
+        """Equal for the same subjects under any treatment."""
+        return id(self.cohort.keys), range(len(self.cohort.keys))[self.members]
+
 
 class Tables:
     """The driver's tables for one tile of `subjects` subjects, with rows of settings `width` columns wide."""
 
     def __init__(self, batches: Sequence[Batch], shape: Shape, subjects: int, width: int) -> None:
         self.shape, self.columns = shape, batches[0].timeline.pattern_at.shape[1]  # one for each step
-        self.schedules = [schedule(batch.cohort, batch.keys) for batch in batches]
+        # The treatments of a cohort share its keys and trial types, and so its schedule and most of its rows.
+        alike = {batch.identity: batch for batch in batches}
+        orders = {identity: schedule(batch.cohort, batch.keys) for identity, batch in alike.items()}
+        self.schedules = [orders[batch.identity] for batch in batches]
+        self._firsts: dict[tuple[int, bytes], tuple[int, int]] = {}
+        self._count: Counter[str] = Counter()
         self.first_delivery: list[int] = []
         self._rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._dtypes = tables_for(shape)
@@ -128,7 +138,7 @@ class Tables:
         for batch, order in zip(batches, self.schedules, strict=True):
             self._add_batch(batch, order, first_row * width, width)
             first_row += len(order) * batch.timeline.rows
-        spare = np.zeros(subjects - self._count("subject_key"))  # these rest from the start
+        spare = np.zeros(subjects - self._count["subject_key"])  # these rest from the start
         self._add(subject_key=spare, subject_setting=spare, schedule_start=spare, course_start=spare)
         self.arrays = {name: np.concatenate(rows) for name, rows in self._rows.items()}
         del self._rows
@@ -137,30 +147,35 @@ class Tables:
         for name, values in rows.items():
             if name in self._dtypes:
                 self._rows[name].append(np.asarray(values, self._dtypes[name]).reshape(-1))
-
-    def _count(self, name: str) -> int:
-        return sum(map(len, self._rows[name]))
+                self._count[name] += len(self._rows[name][-1])
 
     def _add_batch(self, batch: Batch, order: NDArray[np.int32], first_setting: int, width: int) -> None:
         cohort, timeline, members = batch.cohort, batch.timeline, np.arange(len(order))
+        first_type, first_delivery = self._add_trials(cohort, timeline, width)
+        self.first_delivery.append(first_delivery)
         self._add(
             subject_key=batch.keys,
             subject_setting=first_setting + members * timeline.rows * width,
-            schedule_start=self._count("scheduled") + members * (cohort.length + 1),
-            course_start=np.full(len(order), self._count("epoch_at")),
-            scheduled=np.pad(order + self._count("type_length"), ((0, 0), (0, 1))),
-            pattern_setting=timeline.pattern_at * width,
+            schedule_start=self._count["scheduled"] + members * (cohort.length + 1),
+            course_start=np.full(len(order), self._count["epoch_at"]),
+            scheduled=np.column_stack([order + first_type, np.zeros(len(order), order.dtype)]),
         )
         lengths = np.diff([epoch.start for epoch in timeline.epochs] + [cohort.length])
-        self._add(epoch_at=np.append(np.repeat(self._count("phase_stop") + np.arange(len(lengths)), lengths), 0))
+        self._add(epoch_at=np.append(np.repeat(self._count["phase_stop"] + np.arange(len(lengths)), lengths), 0))
         for number, epoch in enumerate(timeline.epochs):
             self._add_epoch(number * len(timeline.patterns) * width, epoch.stage, cohort.responses)
-        self.first_delivery.append(self._count("delivery_step"))
-        deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, self.first_delivery[-1])}
-        for delivery in deliveries:
-            self._add_delivery(delivery, cohort.kinds)
-        for kind in cohort.types:
-            self._add_type(kind, cohort, deliveries)
+
+    def _add_trials(self, cohort: Cohort, timeline: Timeline, width: int) -> tuple[int, int]:
+        """Add a cohort's trial types and deliveries, unless they are there. Returns the number of the first of each."""
+        if (key := (id(cohort.types), timeline.pattern_at.tobytes())) not in self._firsts:
+            self._firsts[key] = self._count["type_length"], self._count["delivery_step"]
+            self._add(pattern_setting=timeline.pattern_at * width)
+            deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, self._count["delivery_step"])}
+            for delivery in deliveries:
+                self._add_delivery(delivery, cohort.kinds)
+            for kind in cohort.types:
+                self._add_type(kind, cohort, deliveries)
+        return self._firsts[key]
 
     def _add_epoch(self, setting: int, stage: Stage | None, responses: list[str]) -> None:
         criterion = stage.phase.criterion if stage else None
@@ -175,7 +190,7 @@ class Tables:
         self._add(schedule_size=size, schedule_ratio=ratio, schedule_variable=variable)
 
     def _add_delivery(self, delivery: Delivery, kinds: list[str]) -> None:
-        shares = np.pad(np.array(delivery.trace), (0, self.columns - len(delivery.trace)))
+        shares = np.append(delivery.trace, np.zeros(self.columns - len(delivery.trace)))
         kind = kinds.index(delivery.kind) if delivery.kind else -1
         self._add(
             delivery_step=len(delivery.trace),
@@ -227,7 +242,7 @@ class Tables:
             steady_for=_steps_until_change(intensity),
             type_live=(delivery[1:] != deliveries[Delivery()]).any(axis=1),
             type_steps=kind.steps,
-            type_layout=self._count("layout_start") if maze else 0,
+            type_layout=self._count["layout_start"] if maze else 0,
             type_change_at=changes + [NEVER] * (shape.layouts - 1 - len(changes)),
         )
         if maze:

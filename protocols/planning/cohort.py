@@ -58,6 +58,7 @@ class Cohort:
     types: list[TrialType]
     stages: list[Stage]
     innate: Innate
+    treatment: int = 0  # in a sweep or screen, which repeat of these subjects it is
 
     @property
     def length(self) -> int:

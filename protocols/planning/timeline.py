@@ -67,8 +67,9 @@ def timeline(cohort: Cohort, pace: Pace) -> Timeline:
         allowed[..., k] = _allowed(place, lesion, cohort, pace)
         if not any(allowed[epoch.stage.types, :, k].any() for epoch in epochs if k in epoch.lesions):
             raise InputError(f"{place}: it would never act: no trial has its trial types and steps while it holds.")
-    distinct, pattern_at = np.unique(allowed.reshape(-1, len(lesions) + 1), axis=0, return_inverse=True)
-    patterns = [frozenset(np.flatnonzero(row).tolist()) for row in distinct]
+    rows = allowed.reshape(-1, len(lesions) + 1).view(f"V{len(lesions) + 1}")  # each as one value, which sorts quickly
+    distinct, pattern_at = np.unique(rows, return_inverse=True)
+    patterns = [frozenset(np.flatnonzero(list(row)).tolist()) for row in distinct.tolist()]
     return Timeline(epochs, patterns, pattern_at.reshape(-1, steps).astype(np.int32))
 
 
