@@ -1,5 +1,7 @@
 """Limits on size. They are checked before anything large is allocated; docs/designs.md lists them."""
 
+import os
+
 from expectancy.core.errors import InputError
 
 LIMITS = {
@@ -34,3 +36,8 @@ def check_limit(place: str, what: str, amount: int) -> None:
     """Refuse an amount past its limit."""
     if amount > LIMITS[what]:
         raise InputError(f"{place}: {amount:,} {what} is past the limit of {LIMITS[what]:,}.")
+
+
+def usable_cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

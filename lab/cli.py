@@ -2,16 +2,18 @@
 
 import contextlib
 import gc
+import os
 import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 import expectancy
 from expectancy.core.errors import ExpectancyError, InputError
+from expectancy.core.limits import usable_cores
 
 app = typer.Typer(
     help="Simulate how animals learn what to expect, as Brian2 circuits.",
@@ -68,7 +70,7 @@ def replicate(
     target: Target = "auto",
 ) -> None:
     """Replicate Lowe & Billing (2017), and judge its claims."""
-    _report(expectancy.replicate(**locals()), out)
+    _simulate("replicate", **locals())
 
 
 @app.command()
@@ -84,7 +86,7 @@ def run(
     target: Target = "auto",
 ) -> None:
     """Run an experiment."""
-    _report(expectancy.run(**locals()), out)
+    _simulate("run", **locals())
 
 
 @app.command()
@@ -307,7 +309,11 @@ def diagram(
     print(f"Wrote {out}")
 
 
-def _report(result: object, out: Path) -> None:
+def _simulate(function: str, **options: Any) -> None:
+    from expectancy.analysis.plots.drawing import helpers
+
+    with helpers(options["jobs"] or usable_cores()):  # first, so that they load while this process does
+        result, out = getattr(expectancy, function)(**options), options["out"]
     print(f"{result}\n\nWrote {out / 'report.html'} and {out / 'result.nc'}")
 
 
@@ -335,6 +341,7 @@ def _fail(message: str, code: int) -> NoReturn:
 def main() -> None:
     """Exit 2 on bad input, 1 if a simulation or a disk fails, and 128 and its number on a signal."""
     gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that we need
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]

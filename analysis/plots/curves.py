@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,9 +85,8 @@ def _widen_short_phases(ax: Axes, widths: Sequence[int]) -> bool:
         return False
     # The extra point at each end keeps the scale rising beyond the trials.
     trials, places = (np.cumsum([-1e6, 1e6 + 0.5, *parts, 1e6]) for parts in (widths, np.maximum(widths, 1.5 * least)))
-    ax.set_xscale(
-        "function", functions=(lambda x: np.interp(x, trials, places), lambda x: np.interp(x, places, trials))
-    )
+    stretch, back = partial(np.interp, xp=trials, fp=places), partial(np.interp, xp=places, fp=trials)
+    ax.set_xscale("function", functions=(stretch, back))  # lambdas could not be sent to a helper process
     ends = np.cumsum([0, *widths])
     ticks = {end + 0.5: str(end) for end in ends}
     for trial in MaxNLocator(8, steps=[1, 2, 5, 10], integer=True).tick_values(0, ends[-1]):

@@ -21,6 +21,7 @@ from expectancy.core.errors import InputError
 # Colour-blind safe: Okabe and Ito's palette, less its yellow.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 DASHES = ["-", "--", ":", "-."]
+REPORT_DPI = 150
 WIDE_FONTS = [
     "Noto Sans",
     "Noto Sans CJK JP",
@@ -50,7 +51,7 @@ def styled() -> Iterator[None]:
         "text.parse_math": False,  # a $ in a name is just a $
         "svg.fonttype": "none",  # the viewer's fonts can show names in any script
         "pdf.fonttype": 42,  # text that journals accept, and that stays editable
-        "savefig.dpi": 150,
+        "savefig.dpi": REPORT_DPI,
     }
     before = {key: mpl.rcParams[key] for key in settings}
     mpl.rcParams.update(settings)
@@ -67,10 +68,17 @@ class ShownFigure(Figure):
         return _rendered(self, "png", dpi=110)
 
 
-def _rendered(figure: Figure, kind: str, **options: Any) -> bytes:
-    """A figure's file. A name that no font covers shows as boxes, without a warning for each letter."""
+@contextmanager
+def _drawing() -> Iterator[None]:
+    """A name that no font covers shows as boxes, without a warning for each letter."""
     with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _rendered(figure: Figure, kind: str, **options: Any) -> bytes:
+    """A figure's file."""
+    with _drawing():
         figure.savefig(image := io.BytesIO(), format=kind, **options)
     return image.getvalue()
 
@@ -108,11 +116,20 @@ def as_svg(figure: Figure) -> bytes:
     return _rendered(figure, "svg")
 
 
+def in_all_formats(figure: Figure) -> dict[str, bytes]:
+    """A figure's file in each format. It is laid out only once."""
+    figure.set_dpi(REPORT_DPI)
+    with _drawing():
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)  # with "none", each save would still draw twice
+    return {kind: _rendered(figure, kind) for kind in FORMATS}
+
+
 def save_in_all_formats(figure: Figure, path: Path) -> None:
     """Write a figure under this name, with each suffix."""
-    for kind in FORMATS:
-        path.with_suffix(f".{kind}").write_bytes(_rendered(figure, kind))
-        figure.set_layout_engine(None)  # keep the layout just found; with "none", each save would still draw twice
+    for kind, content in in_all_formats(figure).items():
+        path.with_suffix(f".{kind}").write_bytes(content)
 
 
 def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader
-from matplotlib.figure import Figure
-
-from expectancy.analysis.plots.style import save_in_all_formats
 
 TEMPLATES = Environment(autoescape=True, loader=FileSystemLoader(Path(__file__).parent))
 
@@ -43,13 +40,6 @@ def html_table(table: pd.DataFrame) -> str:
 def embedded(svg: bytes, caption: str, title: str = "") -> dict[str, str]:
     """A figure as the pages take it."""
     return {"svg": base64.b64encode(svg).decode(), "caption": caption, "title": title}
-
-
-def saved(figure: Figure, path: Path, title: str, caption: str) -> dict[str, str]:
-    """Write a figure in all formats, and return it as the pages take it."""
-    path.parent.mkdir(exist_ok=True)
-    save_in_all_formats(figure, path)
-    return embedded(path.with_suffix(".svg").read_bytes(), caption, title)
 
 
 def number(value: float, scale: float = 0.1) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from expectancy.analysis.io import folders
+from expectancy.analysis.plots.drawing import FigureFiles
 from expectancy.analysis.plots.paper_figures import FIGURES, available_figures
 from expectancy.analysis.reports import methods
-from expectancy.analysis.reports.pages import Finding, Table, number, render, saved, with_interval
+from expectancy.analysis.reports.pages import Finding, Table, embedded, number, render, with_interval
 from expectancy.analysis.reports.picture import design_picture
 
 if TYPE_CHECKING:
@@ -24,16 +26,18 @@ STATISTICS = {
 }
 
 
-def write_replication_report(replication: Replication, folder: Path) -> None:
-    """Write the paper's figures and `report.html`."""
+@contextmanager
+def replication_report(replication: Replication, folder: Path) -> Iterator[None]:
+    """Write the paper's figures and `report.html`. Other work can go in the `with` block, while they are drawn."""
+    files = FigureFiles(folder / folders.FIGURES)
+    names = {key: f"figure-{key:02}" for key in available_figures(replication.results)}
+    for key, name in names.items():
+        files.add(name, replication.figure(key))
+    yield
+    svgs = files.write()
     figures = {
-        number: saved(
-            replication.figure(number),
-            folder / folders.FIGURES / f"figure-{number:02}",
-            f"After the paper's Figure {number}",
-            FIGURES[number].caption,
-        )
-        for number in available_figures(replication.results)
+        key: embedded(svgs[name], FIGURES[key].caption, f"After the paper's Figure {key}")
+        for key, name in names.items()
     }
     simulations: list[dict[str, Any]] = []
     for name, claims in replication.claims.groupby("simulation", sort=False):

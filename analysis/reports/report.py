@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +13,11 @@ import pandas as pd
 
 from expectancy.analysis.io import folders
 from expectancy.analysis.measures.verdicts import SIDES
+from expectancy.analysis.plots.drawing import FigureFiles
 from expectancy.analysis.plots.style import styled
 from expectancy.analysis.reports import methods, run_figures
 from expectancy.analysis.reports.checks import check_findings
-from expectancy.analysis.reports.pages import Finding, Table, number, render, saved
+from expectancy.analysis.reports.pages import Finding, Table, embedded, number, render
 from expectancy.analysis.reports.picture import design_picture
 from expectancy.analysis.reports.scored import Scored
 from expectancy.core.text import counted
@@ -29,22 +32,30 @@ CAUTION = (
 )
 
 
-def write_run_report(result: Result, folder: Path) -> None:
-    """Write a run's figures and `report.html`."""
-    own, others = _measures(result)
+@contextmanager
+def run_report(result: Result, folder: Path) -> Iterator[None]:
+    """Write a run's figures and `report.html`. Other work can go in the `with` block, while the figures are drawn."""
+    (own, others), files = _measures(result), FigureFiles(folder / folders.FIGURES)
 
-    def save(drawn: run_figures.Drawn) -> dict[str, str]:
-        return saved(drawn.figure, folder / folders.FIGURES / drawn.name, drawn.title, drawn.caption)
+    def begun(figures: Iterable[run_figures.Drawn]) -> list[run_figures.Drawn]:
+        made = []
+        for drawn in figures:
+            files.add(drawn.name, drawn.figure)
+            made.append(drawn)
+        return made
 
     with styled():
-        curves = list(run_figures.curve_figures([*own, *others]))
-        leading = [*run_figures.checks_figure(result), *run_figures.scores_figure(own)]
-        leading += [drawn for scored, drawn in curves if scored in own]
-        figures = list(map(save, [*leading, *run_figures.maze_figure(result)]))
-        more_figures = [save(drawn) for scored, drawn in curves if scored not in own]
+        leading = begun(chain(run_figures.checks_figure(result), run_figures.scores_figure(own)))
+        further: list[run_figures.Drawn] = []
+        for scored, drawn in run_figures.curve_figures([*own, *others]):
+            (leading if scored in own else further).extend(begun([drawn]))
+        leading += begun(run_figures.maze_figure(result))
     tables = [_checks_table(result)] if len(result.checks) else []
     tables += [table for scored in own for table in scored.tables()] + [scored.means_table() for scored in others]
     question, answer, findings = _predictions(result) if len(result.checks) else _description(result, own)
+    yield
+    svgs = files.write()
+    figures, more_figures = ([embedded(svgs[d.name], d.caption, d.title) for d in some] for some in (leading, further))
     page = design_page(
         result.design,
         result.provenance,
@@ -57,11 +68,7 @@ def write_run_report(result: Result, folder: Path) -> None:
         more_figures=more_figures,
         tables=tables,
     )
-    _page(folder, page)
-
-
-def _page(folder: Path, text: str) -> None:
-    (folder / folders.REPORT).write_text(text, "utf-8")
+    (folder / folders.REPORT).write_text(page, "utf-8")
 
 
 def design_page(

@@ -120,7 +120,7 @@ class Fitted(ABC):
     def _netcdf(self) -> memoryview:
         tree = xr.DataTree.from_dict({name: _as_dataset(self._table(name)) for name in self._tables})
         tree.attrs |= {"content": self.CONTENT, "about": json.dumps(self.about)}
-        return netcdf(tree, {})
+        return netcdf(tree).getbuffer()
 
     @classmethod
     def _from_tree(cls, tree: xr.DataTree) -> Self:

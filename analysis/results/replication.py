@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -153,10 +154,10 @@ class Replication(Stored):
             f"seed {design['seed']}: {held} of {held + failed} checks hold{untested}"
         )
 
-    def _write_report(self, folder: Path) -> None:
-        from expectancy.analysis.reports.replication import write_replication_report
+    def _report(self, folder: Path) -> AbstractContextManager[None]:
+        from expectancy.analysis.reports.replication import replication_report
 
-        write_replication_report(self, folder)
+        return replication_report(self, folder)
 
     def _tree(self) -> xr.DataTree:
         attrs = {

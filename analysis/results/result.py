@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -511,10 +512,10 @@ class Result(Stored):
     def _files(self, csv: bool) -> list[str]:
         return run_files(self.design, csv)
 
-    def _write_report(self, folder: Path) -> None:
-        from expectancy.analysis.reports.report import write_run_report
+    def _report(self, folder: Path) -> AbstractContextManager[None]:
+        from expectancy.analysis.reports.report import run_report
 
-        write_run_report(self, folder)
+        return run_report(self, folder)
 
     def _tree(self) -> xr.DataTree:
         attrs = {"content": "result", "design": json.dumps(self.design), "provenance": json.dumps(self.provenance)}

@@ -1,9 +1,11 @@
 """What results have in common: saving, writing a folder of outputs, and showing themselves."""
 
 import html
+import io
 import json
 import zlib
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,20 +20,21 @@ FORMAT = 2  # of result files. A change needs a migration in lab/simulation/migr
 
 def _packing(array: xr.DataArray) -> dict[str, Any]:
     """Compression, unless a sample shows it to be slow work for little gain. Either checksum exposes a damaged file."""
-    sample = array.values.ravel()[: 2**16].tobytes()
+    sample = array.values.ravel()[: 2**14].tobytes()
     if len(zlib.compress(sample, 1)) > len(sample) / 2:
         return {"fletcher32": True}
     return {"zlib": True, "complevel": 1, "shuffle": True}
 
 
-def netcdf(tree: xr.DataTree, own_files: dict[str, str]) -> memoryview:
+def netcdf(tree: xr.DataTree) -> io.BytesIO:
     """A result's file. It is made in memory, since HDF5 crashes when a disk fills up under it."""
-    tree.attrs |= {"creator": "expectancy", "format_version": FORMAT, OWN_FILES: json.dumps(own_files)}
+    tree.attrs |= {"creator": "expectancy", "format_version": FORMAT, OWN_FILES: "{}"}
     encoding = {
         node.path: {name: _packing(array) for name, array in node.data_vars.items() if array.ndim > 1 and array.size}
         for node in tree.subtree
     }
-    return tree.to_netcdf(engine="h5netcdf", encoding=encoding)
+    tree.to_netcdf(image := io.BytesIO(), engine="h5netcdf", encoding=encoding)
+    return image
 
 
 class Stored(ABC):
@@ -51,7 +54,7 @@ class Stored(ABC):
     def _files(self, csv: bool) -> list[str]: ...
 
     @abstractmethod
-    def _write_report(self, folder: Path) -> None: ...
+    def _report(self, folder: Path) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def _headline(self) -> str: ...
@@ -75,7 +78,7 @@ class Stored(ABC):
         True
         """
         with replacing(path, overwrite) as partial:
-            partial.write_bytes(netcdf(self._tree(), {}))
+            partial.write_bytes(netcdf(self._tree()).getbuffer())
 
     def to_csv(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write `trials` as CSV.
@@ -136,10 +139,15 @@ class Stored(ABC):
         >>> result = ex.run("savings", subjects=2)
         >>> result.write_files(folder, csv=False)
         """
-        if csv:
-            self._write_csv(folder / CSV)
-        self._write_report(folder)
-        (folder / RESULT).write_bytes(netcdf(self._tree(), checksums(folder)))
+        import h5py
+
+        with self._report(folder):
+            if csv:
+                self._write_csv(folder / CSV)
+            image = netcdf(self._tree())
+        with h5py.File(image, "r+") as file:
+            file.attrs[OWN_FILES] = json.dumps(checksums(folder))
+        (folder / RESULT).write_bytes(image.getbuffer())
 
     def _tables(self) -> list[pd.DataFrame]:
         return [self.summary()]

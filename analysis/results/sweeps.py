@@ -453,7 +453,9 @@ class Screen(Tabled):
         >>> screen = ex.screen("transfer-of-control", sites=["xor", "prospective"], subjects=10)
         >>> ax = screen.plot(phase="test")
         """
-        table = self.select(group, phase, strength, onset)
+        return self._draw(self.select(group, phase, strength, onset), ax)
+
+    def _draw(self, table: pd.DataFrame, ax: Axes | None, name_rows: bool = True, name_columns: bool = True) -> Axes:
         sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
         rows = table["second_site"].where(table["second_site"] != "", table["site"]).map(sites.index).to_numpy(int)
         columns = table["site"].map(sites.index).to_numpy(int) if paired else np.zeros(len(table), int)
@@ -466,8 +468,8 @@ class Screen(Tabled):
             if (lost := table["diverged"].to_numpy()).any():
                 ax.plot(columns[lost], rows[lost], label="diverged", **DIVERGED)
                 ax.legend(loc="upper right")
-            ax.set_yticks(range(len(sites)), sites, fontsize=8)
-            across = sites if paired else []
+            down, across = sites if name_rows else [], sites if paired and name_columns else []
+            ax.set_yticks(range(len(down)), down, fontsize=8)
             ax.set_xticks(range(len(across)), across, fontsize=8, rotation=90)
             first = table.iloc[0]
             ax.figure.colorbar(shown, ax=ax, label=f"{measure_label(first['measure'])}:\nlesioned less sham")
@@ -489,10 +491,12 @@ class Screen(Tabled):
         >>> figure = screen.figure()
         """
         cases = self.table[["group", "phase", "strength", "onset"]].drop_duplicates()[:9]
-        side = float(np.clip(2.4 + 0.13 * self.table["site"].nunique(), 3.2, 5.5))
-        figure, axes = panels(len(cases), 3 if side < 4 else 2, (side + 1.4, side))
-        for ax, case in zip(axes, cases.to_dict("records"), strict=True):
-            self.plot(**case, ax=ax)
+        side = float(np.clip(1.0 + 0.13 * self.table["site"].nunique(), 2.6, 4.6))
+        across = 3 if side < 3.4 else 2
+        figure, axes = panels(len(cases), across, (side + 1.0, side))
+        figure.set_size_inches(figure.get_size_inches() + 1.3)  # for the sites' names, which only outer panels have
+        for k, (ax, case) in enumerate(zip(axes, cases.to_dict("records"), strict=True)):
+            self._draw(self.select(**case), ax, name_rows=k % across == 0, name_columns=k + across >= len(cases))
         return figure
 
     def _page(self, svg: bytes) -> str:

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import sys
 import tempfile
 import threading
@@ -14,6 +13,7 @@ from typing import Any, Protocol
 
 from expectancy.core.errors import EngineError, InputError, unknown
 from expectancy.core.guardian import GUARDIAN
+from expectancy.core.limits import usable_cores
 from expectancy.core.spec import Spec
 from expectancy.engine import cache
 from expectancy.engine.compilers import REMEDY, find_compiler
@@ -55,7 +55,7 @@ class Engine:
         if target == "auto" and not self.compiler:
             _say_that_numpy_is_used()
         self.target = "cpp" if self.compiler else "numpy"
-        self.jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+        self.jobs = jobs or usable_cores()
         self.progress, self.requested = progress, target
 
     def tile_size(self, spec: Spec, subjects: int, weight: int, lanes: int) -> int:

@@ -57,7 +57,8 @@ class Experiment:
         treatments: Sequence[Sequence[Treatment]] = (),
     ) -> None:
         self.studies = [
-            Study(design, circuit, skipped, given) for design, given in zip(designs, treatments or [()] * len(designs), strict=True)
+            Study(design, circuit, skipped, given)
+            for design, given in zip(designs, treatments or [()] * len(designs), strict=True)
         ]
         shape = shape_of([cohort for study in self.studies for cohort in study.cohorts], circuit.senses)
         shape = shape.covering(at_least or shape)

@@ -146,7 +146,9 @@ def _effects(points: Points, cases: Sequence[Case], results: Iterator[list[Score
 
     comparisons = sum(begun(cell, onset) for _, _, onset in cases[1:] for cell, _ in judged)
     if not comparisons:
-        raise InputError("screen: no phase from these onsets on has a score. Choose an earlier onset, or another measure.")
+        raise InputError(
+            "screen: no phase from these onsets on has a score. Choose an earlier onset, or another measure."
+        )
     parts, treated = [], list(results)
     for cell, column in judged:
         if not (numbers := [k for k, (_, _, onset) in enumerate(cases[1:]) if begun(cell, onset)]):
