@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +35,6 @@ def case(page):
 @pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     namespace = {}
     for language, code in examples(page):
         if language == "toml":
@@ -46,7 +46,11 @@ def test_examples(page, tmp_path, monkeypatch):
             if named := re.match(r"# (\w+\.py)\n", code):
                 Path(named[1]).write_text(code, "utf-8")
         else:
-            assert subprocess.run(["bash", "-ec", code], stdout=subprocess.DEVNULL).returncode == 0
+            for line in code.splitlines():
+                words, _, redirection = line.partition(" > ")
+                program, *arguments = shlex.split(words)
+                with Path(redirection or os.devnull).open("wb") as output:
+                    assert subprocess.run([sys.executable, "-m", program, *arguments], stdout=output).returncode == 0
     plt.close("all")
 
 

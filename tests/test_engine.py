@@ -5,18 +5,16 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import brian2 as b2
 import numpy as np
 import pandas as pd
 import pytest
 from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
+from watching import descendants, ended, posix
 
 import expectancy as ex
 from expectancy.engine import cache, processes
-
-posix = pytest.mark.skipif(not Path("/proc/self").exists(), reason="finds child processes through /proc")
 
 
 def test_batch_size_jobs_and_other_groups_make_no_difference():
@@ -112,6 +110,7 @@ def test_without_a_compiler_it_runs_on_numpy_and_says_so_once(command, tmp_path)
     assert refused.returncode == 2 and "needs a C++ compiler" in refused.stderr
 
 
+@posix
 @pytest.mark.slow
 def test_zig_stands_in_for_a_compiler_that_cannot_link(command, tmp_path):
     (tmp_path / "d.toml").write_text(TOML)
@@ -198,33 +197,20 @@ def test_output_that_is_missing_or_cut_is_an_error(monkeypatch, lost):
         ex.run(one_group())
 
 
-def simulations_of(parent):
-    """The ids of the simulation processes that `parent` has started."""
-    found = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        try:
-            line, status = (folder / "cmdline").read_bytes(), (folder / "status").read_text()
-        except OSError:
-            continue
-        if f"\nPPid:\t{parent}\n" in status and (b"/main\0" in line or b"child\0run" in line):
-            found.append(int(folder.name))
-    return found
-
-
 @posix
 @pytest.mark.parametrize(
-    ("victim", "number", "target", "code"),
+    ("victim", "name", "target", "code"),
     [
-        ("everyone", signal.SIGINT, "cpp", 130),
-        ("command", signal.SIGINT, "cpp", 130),
-        ("command", signal.SIGTERM, "cpp", 143),
-        ("simulation", signal.SIGINT, "cpp", 1),
-        ("simulation", signal.SIGKILL, "cpp", 1),
-        ("simulation", signal.SIGSEGV, "cpp", 1),
-        ("simulation", signal.SIGINT, "numpy", 1),
+        ("everyone", "SIGINT", "cpp", 130),
+        ("command", "SIGINT", "cpp", 130),
+        ("command", "SIGTERM", "cpp", 143),
+        ("simulation", "SIGINT", "cpp", 1),
+        ("simulation", "SIGKILL", "cpp", 1),
+        ("simulation", "SIGSEGV", "cpp", 1),
+        ("simulation", "SIGINT", "numpy", 1),
     ],
 )
-def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, number, target, code):
+def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, name, target, code):
     (tmp_path / "d.toml").write_text(TOML.replace("20 ", "50000 ").replace("= 6", "= 500"))
     line = [sys.executable, "-m", "expectancy", "run", "d.toml", "--out", "out", "--target", target]
     process = subprocess.Popen(
@@ -235,17 +221,15 @@ def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, nu
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell would have it ignored
     )
-    deadline = time.monotonic() + 120
-    while not (children := simulations_of(process.pid)):
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.02)
+    children = descendants(process, "constants" if target == "cpp" else "child run")
     time.sleep(0.3 if target == "cpp" else 4)
-    os.kill({"everyone": -process.pid, "command": process.pid, "simulation": children[0]}[victim], number)
+    pid = {"everyone": -process.pid, "command": process.pid, "simulation": children[0].pid}[victim]
+    os.kill(pid, getattr(signal, name))
     errors = process.communicate(timeout=60)[1]
     assert process.returncode == code, errors
     assert code != 1 or "No result was kept" in errors
     assert [path.name for path in tmp_path.iterdir()] == ["d.toml"]
-    assert not any(Path(f"/proc/{child}").exists() for child in children)
+    assert ended(children)
 
 
 def test_the_progress_bar_can_be_asked_for(capsys):

@@ -6,14 +6,13 @@ import subprocess
 import sys
 import time
 
-import psutil
 import pytest
 from designs import TOML, one_group
+from watching import descendants, ended, posix
 
 import expectancy as ex
 from expectancy.engine.runner import Engine
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 LONG = TOML.replace("20 ", "50000 ").replace("= 6", "= 500")
 
 
@@ -89,35 +88,16 @@ def test_a_bad_compiler_is_refused_unless_none_is_needed(tmp_path, monkeypatch, 
     assert Engine("numpy").target == "numpy"
 
 
-def alive(processes):
-    return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
-
-
-def descendants(process, wanted):
-    """Its descendants, once the command line of one has the text `wanted`."""
-    deadline = time.monotonic() + 120
-    while process.poll() is None and time.monotonic() < deadline:
-        try:
-            found = psutil.Process(process.pid).children(recursive=True)
-            if any(wanted in " ".join(child.cmdline()) for child in found):
-                return found
-        except psutil.Error:  # one has just ended
-            continue
-        time.sleep(0.01)
-    pytest.fail(f"nothing with {wanted!r} was started")
-
-
-@posix
 @pytest.mark.parametrize(
     ("name", "arguments", "doing"),
     [
-        ("SIGTERM", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run"),
-        ("SIGHUP", ["run"], "/main"),
-        ("SIGINT", ["screen"], "/main"),
-        ("SIGQUIT", ["run"], "main.cpp"),
-        ("SIGKILL", ["run"], "main.cpp"),
-        ("SIGKILL", ["run"], "/main"),
-        ("SIGKILL", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run"),
+        pytest.param("SIGTERM", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run", marks=posix),
+        pytest.param("SIGHUP", ["run"], "constants", marks=posix),
+        pytest.param("SIGINT", ["screen"], "constants", marks=posix),
+        pytest.param("SIGQUIT", ["run"], "main.cpp", marks=posix),
+        ("kill", ["run"], "main.cpp"),
+        ("kill", ["run"], "constants"),
+        ("kill", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run"),
     ],
 )
 def test_a_signal_stops_everything(tmp_path, name, arguments, doing):
@@ -125,37 +105,49 @@ def test_a_signal_stops_everything(tmp_path, name, arguments, doing):
     (tmp_path / "temporary").mkdir()
     ex.run(one_group())  # so that it is built, unless the signal is to come while it is being built
     cache = {"EXPECTANCY_CACHE": str(tmp_path / "cache")} if doing == "main.cpp" else {}
-    number = getattr(signal, name)
+    number = getattr(signal, name, None)
     process = subprocess.Popen(
         [sys.executable, "-m", "expectancy", arguments[0], "d.toml", *arguments[1:], "--out", "out"],
         cwd=tmp_path,
         env=os.environ | cache | {"TMPDIR": str(tmp_path / "temporary")},
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: [signal.signal(own, signal.SIG_DFL) for own in {number} - {signal.SIGKILL}],
+        preexec_fn=number and (lambda: signal.signal(number, signal.SIG_DFL)),
     )
     children = descendants(process, doing)
-    process.send_signal(number)
+    process.send_signal(number) if number else process.kill()
     errors = process.communicate(timeout=20)[1]  # left alone, the NumPy sweep would take hours
-    if name == "SIGKILL":  # its guardian has to clean up
-        deadline = time.monotonic() + 20
-        while alive(children) and time.monotonic() < deadline:
-            time.sleep(0.02)
-    else:
+    if number:  # after a kill, its guardian has to clean up
         assert (process.returncode, errors) == (128 + number, f"stopped by {name}, before its end.\n")
-    assert not alive(children) and not list((tmp_path / "temporary").iterdir())
+    assert ended(children) and not list((tmp_path / "temporary").iterdir())
     whole = (".lock", ".compiler", ".description")  # the latter is written at once, before the compiler starts
     assert [name for name in files(tmp_path) if not name.endswith(whole) and ".checkpoints-" not in name] == ["d.toml"]
 
 
 @posix
+def test_a_sweep_stops_whichever_thread_gets_the_signal(tmp_path):
+    (tmp_path / "d.toml").write_text(LONG)
+    script = """
+import signal, threading, time, expectancy.cli, expectancy.studies.points as points
+score = points._score
+def interrupted(*piece):
+    time.sleep(0.5)  # until the main thread waits
+    signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+    return score(*piece)
+points._score = interrupted
+expectancy.cli.main()
+"""
+    line = [sys.executable, "-c", script, "sweep", "d.toml", "--vary", "zeta=1", "--target", "numpy", "--jobs", "1"]
+    assert subprocess.run(line, cwd=tmp_path, timeout=60, capture_output=True).returncode == 143
+
+
 def test_a_run_that_is_killed_while_it_writes_leaves_no_partial_files(tmp_path):
     script = """
-import os, expectancy as ex, expectancy.analysis.reports.report as report
-report._page = lambda *_: os.kill(os.getpid(), 9)
+import psutil, expectancy as ex, expectancy.analysis.reports.report as report
+report.design_page = lambda *_, **parts: psutil.Process().kill()
 ex.run("savings", out="out")
 """
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode in (-9, 15)  # 15 on Windows
     deadline = time.monotonic() + 20
     while list(tmp_path.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -1,7 +1,6 @@
 """Sweeps, screens and power, against plain runs; and long jobs, killed and resumed."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -9,6 +8,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from designs import TOML, TRAINING, TRANSFER, design, one_group, paired
 from scipy import stats
@@ -176,7 +176,7 @@ def test_dask_gives_the_local_table_though_a_worker_is_killed(tmp_path):
             while not list(tmp_path.glob("out/.checkpoints-*/*.npz")):
                 time.sleep(0.01)
             killed.append(client.processing()[address])
-            os.kill(victim, signal.SIGKILL)
+            psutil.Process(victim).kill()
 
         threading.Thread(target=kill, daemon=True).start()
         pd.testing.assert_frame_equal(

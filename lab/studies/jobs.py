@@ -7,7 +7,7 @@ import zipfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -62,7 +62,7 @@ class Job:
         def finish() -> Arrays:
             number, done = pending.popleft()
             if not isinstance(done, dict):
-                self._keep(number, done := done.result())
+                self._keep(number, done := _result(done))
             bar.update()
             return done
 
@@ -111,6 +111,15 @@ class Job:
         if self.checkpoints:
             with replacing(self.checkpoints / f"{number}.npz", overwrite=True) as partial, partial.open("wb") as file:
                 np.savez(file, **arrays)  # type: ignore[arg-type]
+
+
+def _result(future: Any) -> Arrays:
+    """Wait in short spells: an endless wait misses Ctrl+C on Windows, and any signal that another thread receives."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.result(timeout=0.2)
+    arrays: Arrays = future.result()
+    return arrays
 
 
 def _on_worker(ours: str, work: Callable[..., Arrays], piece: tuple[Any, ...]) -> Arrays:
