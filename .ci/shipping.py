@@ -1,16 +1,20 @@
-"""Installs the wheel, the sdist and the git URL outside the checkout, and runs `replicate` with g++, zig and neither.
+"""Runs `replicate` from read-only installs of the wheel, the sdist and the git URL: with g++, zig and neither.
 
 python .ci/shipping.py PYTHON...    It ships what is committed. Every run must print the same claims.
 """
 
 import os
+import stat
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+# Root writes anywhere, unless it gives that up.
+AS_USER = ["/usr/bin/setpriv", "--bounding-set=-dac_override"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
 
 
 def call(*line, **options):
@@ -23,6 +27,36 @@ def environment(python, folder, *packages):
     return folder / SCRIPTS
 
 
+@contextmanager
+def read_only(folder):
+    modes = {path: path.stat().st_mode for path in [folder, *folder.rglob("*")] if not path.is_symlink()}
+    for path, mode in modes.items():
+        path.chmod(mode & ~(stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
+    try:
+        writing = "import expectancy; open(expectancy.__file__, 'a')"
+        tried = subprocess.run([*AS_USER, folder / SCRIPTS / "python", "-c", writing], capture_output=True, check=False)
+        assert b"PermissionError" in tried.stderr, "the install can still be written to"
+        yield
+    finally:
+        for path, mode in modes.items():
+            path.chmod(mode)
+
+
+def replicate(folder, compiler):
+    """The claims that the install in `folder` prints, with only this compiler in sight."""
+    scripts, search = folder / "venv" / SCRIPTS, os.environ["PATH"] if compiler == "g++" else ""
+    if compiler == "zig":
+        call(scripts / "python", "-m", "pip", "install", "--quiet", "ziglang")
+    env = os.environ | {"PATH": search, "CXX": "", "EXPECTANCY_CACHE": str(folder / f"cache of {compiler}")}
+    with read_only(folder / "venv"):
+        out = call(
+            *AS_USER, scripts / "expectancy", "replicate", "--subjects=20", "--out", compiler, cwd=folder, env=env
+        )
+    asking = f"import expectancy as ex; print(ex.load('{compiler}')['common'].provenance['target'])"
+    assert call(scripts / "python", "-c", asking, cwd=folder).strip() == ("numpy" if compiler == "none" else "cpp")
+    return out.partition("\n\nWrote")[0]
+
+
 def main(pythons, scratch):
     call("git", "clone", "--quiet", ROOT, scratch / "clone")
     builder = environment(sys.executable, scratch / "builder", "build") / "python"
@@ -32,26 +66,11 @@ def main(pythons, scratch):
     for python in pythons:
         for kind, source in (sources | {"git URL": f"git+{ROOT.as_uri()}"}).items():
             with tempfile.TemporaryDirectory(prefix="für Ratten ") as path:  # a path with spaces, and not ASCII
-                scripts = environment(python, Path(path) / "venv", source)
-                for compiler, search in (("g++", os.environ["PATH"]), ("none", ""), ("zig", "")):
-                    target = "numpy" if compiler == "none" else "cpp"
-                    if compiler == "zig":
-                        call(scripts / "python", "-m", "pip", "install", "--quiet", "ziglang")
-                    env = os.environ | {"PATH": search, "CXX": "", "EXPECTANCY_CACHE": str(Path(path) / "cache")}
-                    out = call(
-                        scripts / "expectancy", "replicate", "--subjects=20", "--out", compiler, cwd=path, env=env
-                    )
-                    check = f"import expectancy as ex; assert ex.load('{compiler}')['common'].provenance['target'] == "
-                    call(scripts / "python", "-c", check + repr(target), cwd=path)
-                    printed.add(claims := out.partition("\n\nWrote")[0])
-                    print(
-                        call(python, "--version").strip(),
-                        kind,
-                        compiler,
-                        claims.rpartition(": ")[2],
-                        sep=" | ",
-                        flush=True,
-                    )
+                environment(python, Path(path) / "venv", source)
+                for compiler in ("g++", "none", "zig"):
+                    printed.add(claims := replicate(Path(path), compiler))
+                    verdict = claims.rpartition(": ")[2]
+                    print(call(python, "--version").strip(), kind, compiler, verdict, sep=" | ", flush=True)
     assert len(printed) == 1, "the claims differ between installations"
 
 

@@ -98,6 +98,47 @@ def test_the_compiled_lanes_equal_stock_brian2_where_subjects_fall_out_of_step()
     )
 
 
+@pytest.mark.parametrize("variant", ["events alone", "a shared budget", "lesion sites", "a leak"])
+def test_a_wave_that_retests_only_changed_units_equals_one_that_tests_all(variant):
+    class Sandpile(ex.Circuit):
+        """A cell with two grains or more passes one down the line, and drops another."""
+
+        name, parameters, senses = "sandpile", ex.Parameters, ex.Senses(responses=False)
+
+        def build(self, net):
+            cells = b2.NeuronGroup(70, "grains : 1", name="cells")
+            pile = net.group("pile", "topples : 1")
+            line, counter = b2.Synapses(cells, cells, name="line"), b2.Synapses(cells, pile, name="counter")
+            line.connect(j="i + 1", skip_if_invalid=True)
+            counter.connect()
+            for part in (cells, line, counter):
+                net.add(part) if variant == "lesion sites" else net.include(part)
+            net.run(pile, "topples = 0")
+            net.run(cells, "grains += int(rand() < 0.1) * int(6 * rand())")
+            budget = " and grains >= 6 - 0.2 * topples" if variant == "a shared budget" else ""
+            with net.wave(cells, "topple", f"grains >= 2{budget}") as toppled:
+                net.on_event(toppled, "grains -= 2")
+                net.on_pre(line, "pass_on", toppled, "grains_post += 1")
+                net.on_pre(counter, "count", toppled, "topples_post += 1")
+                if variant == "a leak":
+                    net.run(cells, "grains += 0.25 * int(grains >= 1 and grains < 2)")
+            net.run(pile, "cr = topples")
+
+    task = one_group("6 red>rich", subjects=5)
+    if variant == "a leak":  # it would go on for as long as any other subject's wave
+        with pytest.raises(ex.InputError, match="a wave can hold only"):
+            ex.run(task, circuit=Sandpile)
+        return
+    compiled, plain = (ex.run(task, circuit=Sandpile, target=target).data for target in ("cpp", "numpy"))
+    assert compiled.identical(plain) and len(np.unique(plain["cr"])) > 5
+    if variant != "a shared budget":
+        assert (
+            not ex.run(task.replace(record=ex.Record("grains", per="step")), circuit=Sandpile).trace("grains").max()
+            >= 2
+        )
+        assert (compiled["cr"] > 0).all()
+
+
 def test_without_a_compiler_it_runs_on_numpy_and_says_so_once(command, tmp_path):
     (tmp_path / "d.toml").write_text(TOML)
     (tmp_path / "ziglang.py").touch()  # hides the real one

@@ -282,6 +282,18 @@ def test_an_innate_link_sets_a_goal_that_lasts_until_it_is_satisfied():
     assert (nest["direct"] == [2, 2, 2, 2, 0]).all() and (nest["satisfied"] == [0, 0, 0, 1, 0]).all()
 
 
+def test_what_a_link_passes_back_keeps_up_with_its_corroboration_lesions_and_parameters():
+    trials = "8 a:x>food / 8 b:y>crumb / 2 a:x>none"
+    phases = {"first": trials, "second": {"trials": trials, "parameters": {"action_cost": 2}}, "third": trials}
+    lesions = [{"site": "C3", "effect": "erase", "strength": 0.5, "from": "second"}]
+    lesions += [{"site": "P4", "strength": 0.75, "from": "third"}]
+    result = run({"g": {"phases": phases, "lesions": lesions}}, record=ex.Record(["c3", "log_share3"], per="step"))
+    for phase, factor in {"first": 1 / 1.1, "second": 1 / 2, "third": 0.25 / 1.1}.items():
+        c3, logarithm = (result.trace(name, phase=phase).values for name in ("c3", "log_share3"))
+        assert len(np.unique(c3)) > 5
+        np.testing.assert_allclose(np.exp(logarithm), factor * c3 * (c3 >= 0.02), rtol=1e-5)
+
+
 def test_sparse_wiring_behaves_as_all_to_all_and_the_targets_agree(monkeypatch):
     phases = {
         "maze": {

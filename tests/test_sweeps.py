@@ -46,6 +46,19 @@ def test_a_point_equals_a_run_of_its_design():
     assert swept.plot_map(group="cut").collections[0].get_array().size == 4
 
 
+def test_points_that_are_planned_together_each_equal_their_own_run():
+    def study(zeta=5, strength=1):
+        lesion = {"site": "optimism", "strength": strength, "trials": "red", "steps": [8], "from": "pavlovian"}
+        swapped = {"counterbalance": [["left", "right"]], "subjects": 5, "parameters": {"epsilon": 0.2}}
+        return paired({"cut": {"lesions": lesion}, "swapped": swapped}, circuit={"zeta": zeta})
+
+    table = ex.sweep(study(), {"zeta": [0, 2, 9], "optimism.strength": [0.3, 1]}, measures="response:left").table
+    for (zeta, strength), rows in table.dropna(subset="response:left").groupby(["zeta", "optimism.strength"]):
+        expected = ex.summarise(ex.scores(ex.run(study(zeta, strength)), "response:left"))
+        np.testing.assert_allclose(rows[["response:left", "response:left_low"]], expected[["mean", "low"]])
+    assert table["response:left"].nunique() > 6
+
+
 def test_the_size_of_the_pieces_makes_no_difference(monkeypatch):
     groups = {
         "a": {"phases": TRANSFER, "subjects": 800, "counterbalance": [["rich", "lean", "small"]]},

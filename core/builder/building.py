@@ -142,6 +142,7 @@ def _describe(lowering: Lowering, parameters: list[str]) -> Description:
     if not outputs & {"cr", "choice"}:
         raise InputError("it has no output: nothing sets `cr` or `choice`.")
     sites = AutomaticSites(lowering, circuit)
+    _refuse_other_work_in_waves(circuit)
     before = [*tasks[:start], *births, *sites.loading]
     spec.tasks = [*before, *circuit, *tasks[stop:]]
     spec.busy, spec.seat = ports.BUSY, lowering.array_of(net[ports.SEAT[0]].variables[ports.SEAT[1]])
@@ -164,6 +165,18 @@ def _describe(lowering: Lowering, parameters: list[str]) -> Description:
         equations=lowering.equations,
         drawn_in={m.name: net.member(m.drawn_in).name for m in net.members.values() if m.drawn_in is not None},
     )
+
+
+def _refuse_other_work_in_waves(tasks: list[Task]) -> None:
+    """A wave goes on while any subject needs it. So only what its own events set off can be the same for all."""
+    for first, wave in enumerate(tasks, 1):
+        for task in tasks[first : first + wave.repeats]:
+            delayed = task.delays is not None and task.delays.any()
+            if task.kind not in ("on_event", "pathway") or task.event != wave.event or delayed:
+                raise InputError(
+                    f"{task.name}: a wave can hold only `on_event`, `on_pre` and `on_post` of its own event, without "
+                    "delays. Anything else would run as often as the slowest subject needs."
+                )
 
 
 def _refuse_rival_sums(sums: list[Any]) -> None:

@@ -139,14 +139,11 @@ class Program:
     def _follow_changes(self, wave: list[dict[str, Any]]) -> None:
         """After a wave's first round, let its threshold test only the elements that fired, or that were written to."""
         test, *rest = wave
-        writes = [(entry, ref) for entry in rest for ref in entry["task"].writes]
-        changing = [ref for ref in test["task"].reads if ref[:2] in {written[:2] for _, written in writes}]
-        if test["task"].writes or test["code"].draws or test["code"].moving:
-            return
-        if any(ref.at is not None or ref.part != test["task"].part for ref in changing):
-            return
+        part, writes = test["task"].part, [(entry, ref) for entry in rest for ref in entry["task"].writes]
+        changing = {ref for ref in test["task"].reads if any(ref[:2] == written[:2] for _, written in writes)}
         touches = [(entry, ref) for entry, ref in writes if Ref(*ref[:2]) in changing]
-        if all(entry["task"].kind in ("on_event", "pathway") and not ref.moving for entry, ref in touches):
+        reads_only_itself = all(ref == Ref(part, ref.array) for ref in changing) and not test["code"].moving
+        if reads_only_itself and not test["code"].draws and not any(ref.moving for _, ref in touches):
             test["follows"] = True
             for entry, ref in touches:
                 entry["touches"].append(f"touch(changed_{test['number']}, {self._index(ref)});")

@@ -1,0 +1,86 @@
+"""Builds every bundled circuit's program for Windows and aarch64, runs it under Wine and qemu, and compares its trials.
+
+python .ci/cross.py    It needs the extra `compiler`, and Debian's wine and qemu-user. For macOS, it only builds.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import expectancy as ex
+from expectancy.circuits import CIRCUITS
+from expectancy.core.ports import TRIAL_OVER
+from expectancy.engine.compilers import FLAGS
+from expectancy.engine.lanes import Program
+from expectancy.engine.tile import read_logs, write_arrays
+from expectancy.simulation.run import prepare
+
+ZIG = [sys.executable, "-m", "ziglang"]
+# Each system's zig target and processor, and what runs its programs. The first is the reference.
+SYSTEMS = {
+    "here": ("native", "native", []),
+    "Windows": ("x86_64-windows-gnu", "native", ["wine"]),
+    "aarch64": ("aarch64-linux-musl", "baseline", ["qemu-aarch64"]),
+    "macOS": ("aarch64-macos", "apple_m1", None),
+}
+OUTCOMES = {"rich": {}, "lean": {"omission": 0.5}}
+
+
+def designs():
+    """A short, noisy design for each circuit, and a maze."""
+    for name, circuit in CIRCUITS.items():
+        count = 4 if circuit.ticks > 100 else 30
+        phases = {"paired": f"{count} red>rich / {count} green>lean"}
+        if circuit.senses.responses:
+            phases["chosen"] = f"{count} red:left>rich / {count} green:right>lean"
+        yield name, ex.Design(circuit=name, outcomes=OUTCOMES, groups={"rats": {"phases": phases}})
+    yield "five-factor, in a maze", "sutton-maze"
+
+
+def trials(folder, spec, seats, target, processor, runner):
+    """The driver's log of one system's program."""
+    flags = ["-target", target, f"-mcpu={processor}"]
+    compiling = ["c++", *flags, *FLAGS, "-c", "-fno-exceptions", "-fno-rtti", "main.cpp", "-o", "main.o"]
+    for step in (compiling, ["cc", *flags, "main.o", "-lm", "-o", "main.exe"]):
+        subprocess.run([*ZIG, *step], cwd=folder, check=True)
+    if runner is None:
+        return None
+    (folder / "counts").unlink(missing_ok=True)
+    quiet = os.environ | {"WINEDEBUG": "-all"}
+    subprocess.run([*runner, "./main.exe", "constants"], cwd=folder, env=quiet, check=True)
+    return read_logs(folder, spec, seats)[TRIAL_OVER].rows
+
+
+def verdict(theirs, ours):
+    """Each system has its own `exp` and `log`, which may differ in the last bit."""
+    if theirs is None:
+        return "builds"
+    if theirs.tobytes() == ours.tobytes():
+        return "same bytes"
+    for name in ours.dtype.names:
+        np.testing.assert_allclose(theirs[name], ours[name], rtol=1e-6, atol=1e-9, err_msg=name)
+    return "same choices; values within 1e-6"
+
+
+def main(folder):
+    warnings.simplefilter("ignore")
+    for name, design in designs():
+        experiment = prepare(design, subjects=4)
+        spec, lanes = experiment.assembly.spec, experiment.assembly.lanes
+        program = Program(spec, lanes)
+        (folder / "main.cpp").write_text(program.source, "utf-8")
+        write_arrays(folder / "constants", program.constants.values())
+        next(experiment.tiles(lanes)).tile().write(folder, spec)
+        logs = {system: trials(folder, spec, lanes, *how) for system, how in SYSTEMS.items()}
+        ours = logs.pop("here")
+        print(name, len(ours), *(f"{system}: {verdict(log, ours)}" for system, log in logs.items()), sep=" | ")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
