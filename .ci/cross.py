@@ -1,4 +1,4 @@
-"""Builds every bundled circuit's program for Windows and aarch64, runs it under Wine and qemu, and compares its trials.
+"""Builds every bundled circuit's program for Windows and aarch64, runs it under Wine and qemu, and compares its logs.
 
 python .ci/cross.py    It needs the extra `compiler`, and Debian's wine and qemu-user. For macOS, it only builds.
 """
@@ -14,7 +14,6 @@ import numpy as np
 
 import expectancy as ex
 from expectancy.circuits import CIRCUITS
-from expectancy.core.ports import TRIAL_OVER
 from expectancy.engine.compilers import FLAGS
 from expectancy.engine.lanes import Program
 from expectancy.engine.tile import read_logs, write_arrays
@@ -29,21 +28,21 @@ SYSTEMS = {
     "macOS": ("aarch64-macos", "apple_m1", None),
 }
 OUTCOMES = {"rich": {}, "lean": {"omission": 0.5}}
+RECORD = ex.Record("intensity", per="step")
 
 
 def designs():
     """A short, noisy design for each circuit, and a maze."""
     for name, circuit in CIRCUITS.items():
         count = 4 if circuit.ticks > 100 else 30
-        phases = {"paired": f"{count} red>rich / {count} green>lean"}
-        if circuit.senses.responses:
-            phases["chosen"] = f"{count} red:left>rich / {count} green:right>lean"
-        yield name, ex.Design(circuit=name, outcomes=OUTCOMES, groups={"rats": {"phases": phases}})
+        red, green = ("red:left", "green:right") if circuit.senses.responses else ("red", "green")
+        phases = {"training": f"{count} {red}>rich / {count} {green}>lean"}
+        yield name, ex.Design(circuit=name, outcomes=OUTCOMES, groups={"rats": {"phases": phases}}, record=RECORD)
     yield "five-factor, in a maze", "sutton-maze"
 
 
 def trials(folder, spec, seats, target, processor, runner):
-    """The driver's log of one system's program."""
+    """All that one system's program logs."""
     flags = ["-target", target, f"-mcpu={processor}"]
     compiling = ["c++", *flags, *FLAGS, "-c", "-fno-exceptions", "-fno-rtti", "main.cpp", "-o", "main.o"]
     for step in (compiling, ["cc", *flags, "main.o", "-lm", "-o", "main.exe"]):
@@ -52,18 +51,19 @@ def trials(folder, spec, seats, target, processor, runner):
         return None
     (folder / "counts").unlink(missing_ok=True)
     quiet = os.environ | {"WINEDEBUG": "-all"}
-    subprocess.run([*runner, "./main.exe", "constants"], cwd=folder, env=quiet, check=True)
-    return read_logs(folder, spec, seats)[TRIAL_OVER].rows
+    subprocess.run([*runner, "./main.exe"], cwd=folder, env=quiet, check=True)
+    return [log.rows for log in read_logs(folder, spec, seats).values()]
 
 
 def verdict(theirs, ours):
     """Each system has its own `exp` and `log`, which may differ in the last bit."""
     if theirs is None:
         return "builds"
-    if theirs.tobytes() == ours.tobytes():
+    if [rows.tobytes() for rows in theirs] == [rows.tobytes() for rows in ours]:
         return "same bytes"
-    for name in ours.dtype.names:
-        np.testing.assert_allclose(theirs[name], ours[name], rtol=1e-6, atol=1e-9, err_msg=name)
+    for their_rows, rows in zip(theirs, ours, strict=True):
+        for name in rows.dtype.names:
+            np.testing.assert_allclose(their_rows[name], rows[name], rtol=1e-6, atol=1e-9, err_msg=name)
     return "same choices; values within 1e-6"
 
 
@@ -78,7 +78,7 @@ def main(folder):
         next(experiment.tiles(lanes)).tile().write(folder, spec)
         logs = {system: trials(folder, spec, lanes, *how) for system, how in SYSTEMS.items()}
         ours = logs.pop("here")
-        print(name, len(ours), *(f"{system}: {verdict(log, ours)}" for system, log in logs.items()), sep=" | ")
+        print(name, *(f"{system}: {verdict(log, ours)}" for system, log in logs.items()), sep=" | ")
 
 
 if __name__ == "__main__":

@@ -3,10 +3,55 @@
 import contextlib
 import io
 import math
+import re
+import sys
 
-from timing import clocked, header, row
+from timing import clocked, header, python, row
 
 SUBJECTS = 10_000
+# Older instruction sets of x86-64: the compiler's name for each, and what NumPy must then do without.
+NARROWER = {"AVX2": ("x86-64-v3", "512|V4"), "SSE4.2": ("x86-64-v2", "AVX|F16C|FMA|V3|V4")}
+
+
+def design_for(seed):
+    import expectancy as ex
+
+    return ex.load_design("omission").only("same/original").replace(subjects=SUBJECTS, seed=seed)
+
+
+def paces(seed):
+    """Prints our subject-trials per CPU second and NumPy's, timed in turns, for a process with other settings."""
+    import numpy as np
+    from peers import by_numpy, task
+
+    import expectancy as ex
+
+    design, generator = design_for(seed), np.random.default_rng(seed)
+
+    def numpy():
+        for _ in range(SUBJECTS // by_numpy.SUBJECTS):
+            by_numpy.simulate(task.own_draws(generator, by_numpy.SUBJECTS))
+
+    ex.run(design, subjects=1)
+    times = [[clocked(call).cpu for call in (lambda: ex.run(design, jobs=1), numpy)] for _ in range(3)]
+    print(*SUBJECTS * task.TRIALS / np.min(times, axis=0))
+
+
+def other_builds(seed):
+    """The same against NumPy with zig, and with each narrower instruction set."""
+    import numpy as np
+
+    found = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
+    builds = {"hand-vectorised NumPy; ours built by zig": {"PATH": "", "CXX": ""}}
+    for name, (processor, wider) in NARROWER.items():
+        if unused := [feature for feature in found if re.search(wider, feature)]:
+            builds[f"hand-vectorised NumPy; both limited to {name}"] = {
+                "CXX": f"g++ -march={processor}",
+                "NPY_DISABLE_CPU_FEATURES": " ".join(unused),
+            }
+    for name, settings in builds.items():
+        ours, theirs = map(float, python(__file__, seed, **settings)[2].split())
+        row(name, f"{theirs:,.0f}", f"{ours / theirs:.2f}")
 
 
 def main(scratch, seed):
@@ -18,7 +63,7 @@ def main(scratch, seed):
     with contextlib.redirect_stdout(io.StringIO()):
         from peers import by_annarchy
 
-    design = ex.load_design("omission").only("same/original").replace(subjects=SUBJECTS, seed=seed)
+    design = design_for(seed)
     result = ex.run(design)
     ours = SUBJECTS * task.TRIALS / clocked(lambda: ex.run(design, jobs=1), 3).cpu
     curve = result.values("correct", "same/original", "transfer").reshape(SUBJECTS, -1, 20).mean(axis=(0, 2))
@@ -47,4 +92,9 @@ def main(scratch, seed):
             network = by_annarchy.Network(form, scratch / form.replace(" ", "-"))
         measure(f"ANNarchy, {form}", network.simulate, by_annarchy.SUBJECTS, subjects=by_annarchy.SUBJECTS)
     measure("hand-vectorised NumPy", by_numpy.simulate, by_numpy.SUBJECTS)
+    other_builds(seed)
     measure("hand-fused numba", by_numba.simulate, by_numba.SUBJECTS)
+
+
+if __name__ == "__main__":
+    paces(int(sys.argv[1]))

@@ -2,6 +2,14 @@
 
 import random
 
+SITES = {
+    "five-factor": "C3",
+    "rescorla-wagner": "s_r",
+    "kalman": "s_o",
+    "aff-atp-physiological": "gaba",
+    "mine": "cells",
+}
+
 
 def trials(seed, circuit="aff-atp", stimuli=None, count=600):
     """A sham and a lesioned group, with three phases of `count` trials in all."""
@@ -10,16 +18,22 @@ def trials(seed, circuit="aff-atp", stimuli=None, count=600):
     outcomes = (
         f"o{k} = {{ magnitude = {luck.uniform(0.2, 1):.3f}, omission = {luck.uniform(0, 0.8):.3f} }}" for k in range(3)
     )
-    lines = [f'circuit = "{circuit}"', f"seed = {seed}", "[outcomes]", *outcomes, "[groups.sham.phases]"]
+    lines = [
+        "" if circuit == "mine" else f'circuit = "{circuit}"',
+        f"seed = {seed}",
+        "[outcomes]",
+        *outcomes,
+        "[groups.sham.phases]",
+    ]
     for phase in ("first", "paired", "second"):
-        acts = phase != "paired" and circuit != "moren"
+        acts = phase != "paired" and circuit not in ("moren", "kalman", "mine")
         order = luck.sample(range(responses), responses)
         written = (
             f"{count // 3 // stimuli} s{k}{f':r{order[k % responses]}' * acts}>o{luck.randrange(3)}"
             for k in range(stimuli)
         )
         lines.append(f'{phase} = "{" / ".join(written)}"')
-    site = {"five-factor": "C3", "rescorla-wagner": "s_r"}.get(circuit, "magnitude_critic")
+    site = SITES.get(circuit, "magnitude_critic")
     lesion = f'{{ site = "{site}", strength = {luck.uniform(0.3, 1):.3f}, from = "second" }}'
     return "\n".join([*lines, "[groups.lesioned]", 'like = "sham"', f"lesions = [{lesion}]"])
 

@@ -1,6 +1,6 @@
 """Times everything that a user waits for, and prints the tables of docs/performance.md.
 
-python benchmarks/speed.py [peers] [targets] [waits]
+python benchmarks/speed.py [waits] [targets] [peers]
 
 Run it on an idle machine, with the extra `benchmark`, a C++ compiler and CMake. It needs Linux or macOS.
 """

@@ -24,11 +24,6 @@ def main(scratch, seed):
     row("`expectancy --help`", "0.3 s", best("-m", "expectancy", "--help"))
     row("`import expectancy`", "0.3 s", best("-c", "import expectancy"))
     row(
-        "first `run` of a new shape, with its report",
-        "6 s",
-        f"{command('run', file(random_designs.trials(seed)), *out)[0]:.1f} s",
-    )
-    row(
         "no compiler: `replicate --subjects 20`",
         "15 s",
         f"{command('replicate', '--subjects', 20, *out, PATH='', CXX='')[0]:.1f} s",
@@ -38,9 +33,6 @@ def main(scratch, seed):
     for what, (stimuli, count, subjects) in sizes.items():
         more, peak = grown(random_designs.trials(seed, stimuli=stimuli, count=count), subjects)
         row(f"ten times the {what}", "12x the time", f"{more / time:.1f}x; from {memory:.0f} to {peak:.0f} MB")
-    for side in (10, 30):
-        time, memory = grown(random_designs.maze(seed, side), 32)
-        row(f"32 subjects, 20 trials in a random {side} x {side} maze", "", f"{time:.1f} s; {memory:.0f} MB")
 
     import expectancy as ex
 

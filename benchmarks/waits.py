@@ -1,125 +1,109 @@
-"""Every circuit through every job, from the command line and from Python, cold and warm, at three sizes."""
+"""What a user waits for: each job from the shell and from Python, small and large, on designs drawn at random."""
 
 import json
+import re
 import shutil
 import sys
-import tempfile
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import random_designs
 from timing import clocked, command, header, python, row
 
-CIRCUITS = ["aff-atp", "aff-atp-spiking", "five-factor", "atp", "actor-critic", "rescorla-wagner", "moren"]
-# The usual number of subjects a group; or, in `fit`, in the file. The slower circuits get fewer.
-USUAL = {"replicate": 200, "run": 200, "sweep": 100, "screen": 20, "fit": 2, "phenomena": 50}
-FEWER = {"aff-atp-spiking": 100, "five-factor": 10}
-CANNOT = {"aff-atp-spiking": ["fit"], "five-factor": ["fit"], "moren": ["replicate", "fit"]}
-SWEPT = {"five-factor": "alpha", "moren": "alpha", "rescorla-wagner": "learning_rate"}
-ON_RESULTS = ["save", "load", "CSV", "plot", "report"]
+DOCS = Path(__file__).parents[1] / "docs"
 
 
-def sizes(circuit, job):
-    usual = max(1, USUAL.get(job, USUAL["run"]) // FEWER.get(circuit, 1))
-    return max(1, usual // 10), usual, 10 * usual
+class Job(NamedTuple):
+    """A command and its function take the same names. In a fit, the sizes are those of each group in the file."""
+
+    label: str
+    command: str
+    circuit: str
+    sizes: tuple[int, int]  # subjects a group
+    options: dict = {}
 
 
-def arguments(circuit, job, folder, subjects):
-    """A job's input, and its options, which the command and the function name alike."""
-    options = {"circuit": circuit, "subjects": subjects}
-    if job == "fit":
-        return [folder / f"{subjects}.csv"], {"circuit": circuit}
-    if job == "sweep":
-        options["vary"] = f"{SWEPT.get(circuit, 'gamma')}=0.5:0.9:10"
-    if job == "screen" and circuit in FEWER:
-        options["pairs"] = False
-    if job == "phenomena" and circuit == "aff-atp-spiking":
-        options["design"] = "blocking"  # alone, as the whole grid would take minutes
-    return [folder / "design.toml"] * (job in ("run", "sweep", "screen")), options
+JOBS = [
+    Job("`replicate`", "replicate", "aff-atp", (20, 200)),
+    Job("`run`, `aff-atp`", "run", "aff-atp", (20, 2000)),
+    Job("`run`, `synthesis`", "run", "synthesis", (20, 2000)),
+    Job("`run`, `kalman`", "run", "kalman", (20, 2000)),
+    Job("`run`, `five-factor`", "run", "five-factor", (20, 200)),
+    Job("`run`, a 30 x 30 maze", "run", "maze", (4, 32)),
+    Job("`run`, `aff-atp-spiking`", "run", "aff-atp-spiking", (2, 32)),
+    Job("`run`, `aff-atp-physiological`, 120 trials", "run", "aff-atp-physiological", (2, 16)),
+    Job("`run`, [your own spiking model](brian2.md)", "run", "mine", (2, 32)),
+    Job("`sweep`, 100 points", "sweep", "aff-atp", (10, 100), {"vary": "gamma=0.5:0.9:100"}),
+    Job("`screen`, every site and pair", "screen", "aff-atp", (5, 20)),
+    Job("`phenomena`, `rescorla-wagner`", "phenomena", "rescorla-wagner", (5, 50)),
+    Job("`fit`, `rescorla-wagner`", "fit", "rescorla-wagner", (2, 40)),
+    Job("`fit --hierarchical`", "fit", "rescorla-wagner", (4, 40), {"hierarchical": True}),
+    Job("`fit`, `aff-atp`", "fit", "aff-atp", (1, 10)),
+    Job("`fit-lesion`, `rescorla-wagner`", "fit-lesion", "rescorla-wagner", (4, 20)),
+]
 
 
-def from_the_shell(circuit, job, folder, subjects):
-    inputs, options = arguments(circuit, job, folder, subjects)
-    flags = [f"--no-{key}" if value is False else f"--{key}={value}" for key, value in options.items()]
-    return command(job, *inputs, *flags, "--out", folder / "out", "--overwrite", PYTHONWARNINGS="ignore")
+def write_inputs(job, folder, seed):
+    if job.circuit == "maze":
+        text = random_designs.maze(seed, 30)
+    else:
+        text = random_designs.trials(seed, job.circuit, count=120 if "physiological" in job.circuit else 600)
+    (folder / "design.toml").write_text(text)
+    (folder / "model.py").write_text(
+        re.findall(r"```python\n(.*?)```", (DOCS / "brian2.md").read_text("utf-8"), re.S)[0]
+    )
+    for subjects in job.sizes if job.command.startswith("fit") else ():
+        command("run", folder / "design.toml", "--subjects", subjects, "--out", folder / str(subjects), "--overwrite")
 
 
-def in_python(circuit, job, folder):
-    """Prints the times of the first call, and then of each size. It runs in a process of its own."""
-    import matplotlib.pyplot as plt
+def arguments(job, folder, subjects):
+    """A job's input, and its options."""
+    if job.command.startswith("fit"):
+        return [folder / str(subjects) / "trials.csv"], {"circuit": job.circuit} | job.options
+    options = {"subjects": subjects} | job.options
+    if job.circuit != "maze":
+        options["circuit"] = f"{folder / 'model.py'}:Mine" if job.circuit == "mine" else job.circuit
+    return [] if job.command in ("replicate", "phenomena") else [folder / "design.toml"], options
 
+
+def from_the_shell(job, folder, subjects):
+    inputs, options = arguments(job, folder, subjects)
+    flags = [f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items()]
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    return command(job.command, *inputs, *flags, "--out", folder / "out", PYTHONWARNINGS="ignore")[0]
+
+
+def in_python(job, folder):
+    """Prints the time of each size, after a first call. It runs in a process of its own."""
     import expectancy as ex
 
     def call(subjects):
-        if job in USUAL:
-            inputs, options = arguments(circuit, job, folder, subjects)
-            if job == "phenomena":
-                options |= {f"{key}s": options.pop(key) for key in ("circuit", "design") if key in options}
-            return lambda: repr(getattr(ex, job)(*inputs, **options))  # as a notebook would show it
-        result = ex.run(folder / "design.toml", subjects=subjects)
-        result.save(folder / "result.nc", overwrite=True)
-        return {
-            "save": lambda: result.save(folder / "again.nc", overwrite=True),
-            "load": lambda: ex.load(folder / "result.nc"),
-            "CSV": lambda: result.to_csv(folder / "trials.csv", overwrite=True),
-            "plot": lambda: ex.plot_curves(result, result.main_measures()[0]).figure.canvas.draw(),
-            "report": lambda: result.write(folder / "out", overwrite=True),
-        }[job]
+        inputs, options = arguments(job, folder, subjects)
+        if job.command == "phenomena":
+            options["circuits"] = options.pop("circuit")
+        return lambda: repr(getattr(ex, job.command.replace("-", "_"))(*inputs, **options))  # as a notebook shows it
 
-    plt.switch_backend("Agg")
     warnings.simplefilter("ignore")
-    small, *larger = sizes(circuit, job)
-    print(json.dumps([clocked(call(subjects)).wall for subjects in (small, small, *larger)]))
+    call(job.sizes[0])()
+    print(json.dumps([clocked(call(subjects)).wall for subjects in job.sizes]))
 
 
 def main(scratch, seed):
-    header(
-        "Circuit",
-        "Job",
-        "Usual subjects",
-        "Shell: cold, small",
-        "small",
-        "usual",
-        "10x",
-        "Python: cold, small",
-        "small",
-        "usual",
-        "10x",
-        "Peak MB",
-    )
-    for circuit in CIRCUITS:
-        folder = Path(tempfile.mkdtemp(dir=scratch))
-        (folder / "design.toml").write_text(random_designs.trials(seed, circuit))
-        for job in (job for job in [*USUAL, *ON_RESULTS] if job not in CANNOT.get(circuit, [])):
-            small, usual, large = sizes(circuit, job)
-            shell, peak = [""] * 4, 0
-            if job == "fit":
-                python(__file__, "data", circuit, folder)
-            if job in USUAL:
-                shutil.rmtree(scratch / "cache", ignore_errors=True)
-                runs = [from_the_shell(circuit, job, folder, subjects) for subjects in (small, small, usual, large)]
-                shell, peak = [f"{run[0]:.1f}" for run in runs], runs[-1][1]
-                shutil.rmtree(scratch / "cache")
-            _, memory, printed = python(__file__, job, circuit, folder)
-            row(
-                circuit,
-                job,
-                usual,
-                *shell,
-                *(f"{time:.2f}" for time in json.loads(printed)),
-                f"{max(peak, memory):.0f}",
-            )
-
-
-def write_data(circuit, folder):
-    import expectancy as ex
-
-    for subjects in sizes(circuit, "fit"):
-        ex.run(ex.load_design(folder / "design.toml").only("sham"), subjects=subjects).to_csv(
-            folder / f"{subjects}.csv"
+    header("Job", "Subjects a group", "Shell, first time", "Shell", "Python")
+    for number, job in enumerate(JOBS):
+        write_inputs(job, scratch, seed)
+        shutil.rmtree(scratch / "cache", ignore_errors=True)
+        cold, *shell = (from_the_shell(job, scratch, subjects) for subjects in (job.sizes[0], *job.sizes))
+        called = json.loads(python(__file__, number, scratch)[2])
+        row(
+            job.label,
+            " / ".join(f"{size:,}" for size in job.sizes),
+            f"{cold:.1f}",
+            " / ".join(f"{time:.1f}" for time in shell),
+            " / ".join(f"{time:.{2 if time < 1 else 1}f}" for time in called),
         )
 
 
 if __name__ == "__main__":
-    job, circuit, folder = sys.argv[1:]
-    write_data(circuit, Path(folder)) if job == "data" else in_python(circuit, job, Path(folder))
+    in_python(JOBS[int(sys.argv[1])], Path(sys.argv[2]))

@@ -289,6 +289,8 @@ def describe(
     circuit: Circuit = None,
 ) -> None:
     """Show a design's resolved table, or a circuit's insides."""
+    if toml:  # it is UTF-8 by definition, which is not Windows' default for a redirection
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     print(expectancy.describe(what, toml=toml, circuit=circuit))
 
 

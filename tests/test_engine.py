@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
-from watching import descendants, ended, posix
+from watching import SIMULATION, descendants, ended, posix
 
 import expectancy as ex
 from expectancy.engine import cache, processes
@@ -262,7 +262,7 @@ def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, na
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell would have it ignored
     )
-    children = descendants(process, "constants" if target == "cpp" else "child run")
+    children = descendants(process, SIMULATION if target == "cpp" else "child run")
     time.sleep(0.3 if target == "cpp" else 4)
     pid = {"everyone": -process.pid, "command": process.pid, "simulation": children[0].pid}[victim]
     os.kill(pid, getattr(signal, name))

@@ -1,6 +1,8 @@
 """A run touches only its own files, and however it ends, it leaves one message, no process and no litter."""
 
 import os
+import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +10,7 @@ import time
 
 import pytest
 from designs import TOML, one_group
-from watching import descendants, ended, posix
+from watching import SIMULATION, descendants, ended, posix
 
 import expectancy as ex
 from expectancy.engine.runner import Engine
@@ -74,7 +76,7 @@ def test_a_full_disk_ends_with_one_message(tmp_path, kilobytes, arguments):
     [
         ("no-such-compiler", "no such program"),
         ("{folder}", "no such program"),
-        ("{folder}/text", "no working C.. compiler"),
+        pytest.param("{folder}/text", "no working C.. compiler", marks=posix),
         (sys.executable + " -c pass", "no working C.. compiler"),
         ("g++ 'open", "no closing quotation"),
     ],
@@ -92,11 +94,11 @@ def test_a_bad_compiler_is_refused_unless_none_is_needed(tmp_path, monkeypatch, 
     ("name", "arguments", "doing"),
     [
         pytest.param("SIGTERM", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run", marks=posix),
-        pytest.param("SIGHUP", ["run"], "constants", marks=posix),
-        pytest.param("SIGINT", ["screen"], "constants", marks=posix),
+        pytest.param("SIGHUP", ["run"], SIMULATION, marks=posix),
+        pytest.param("SIGINT", ["screen"], SIMULATION, marks=posix),
         pytest.param("SIGQUIT", ["run"], "main.cpp", marks=posix),
         ("kill", ["run"], "main.cpp"),
-        ("kill", ["run"], "constants"),
+        ("kill", ["run"], SIMULATION),
         ("kill", ["sweep", "--vary", "zeta=1:5:9", "--target", "numpy"], "child run"),
     ],
 )
@@ -152,6 +154,22 @@ ex.run("savings", out="out")
     while list(tmp_path.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or not shutil.which("g++"), reason="names a processor to g++")
+def test_a_processor_that_is_named_in_cxx_is_the_one_compiled_for(monkeypatch):
+    monkeypatch.setenv("CXX", "g++ -march=x86-64")
+    assert b"__SSE2__" in Engine().compiler.identity and b"__SSE4_2__" not in Engine().compiler.identity
+
+
+def test_a_design_is_printed_as_utf_8_and_runs_from_a_cache_in_any_script(tmp_path, monkeypatch):
+    (tmp_path / "d.toml").write_text(TOML.replace("rich", "süß"), "utf-8")
+    line = [sys.executable, "-m", "expectancy", "describe", "d.toml", "--toml"]
+    printed = subprocess.check_output(line, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "süß" in printed.decode("utf-8")
+    expected = ex.run(one_group()).data
+    monkeypatch.setenv("EXPECTANCY_CACHE", str(tmp_path / "кеш"))
+    assert ex.run(one_group()).data.identical(expected)
 
 
 def test_dollar_signs_in_names_stay_text_in_every_figure(tmp_path):

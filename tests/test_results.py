@@ -191,10 +191,10 @@ def test_a_failed_write_leaves_the_old_result_whole(tmp_path, monkeypatch):
     ex.run(one_group(), out=tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
 
-    def full_disk(*_):
+    def full_disk(*_, **parts):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(report, "_page", full_disk)
+    monkeypatch.setattr(report, "design_page", full_disk)
     with pytest.raises(ex.ExpectancyError, match="No space left"):
         ex.run(one_group(), out=tmp_path, seed=2, overwrite=True)
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}

@@ -6,7 +6,10 @@ import time
 import psutil
 import pytest
 
+from expectancy.engine.compilers import PROGRAM
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+SIMULATION = os.sep + PROGRAM  # in the command line of a compiled one
 
 
 def alive(processes):
@@ -24,6 +27,7 @@ def descendants(process, wanted):
         except psutil.Error:  # one has just ended
             continue
         time.sleep(0.01)
+    process.kill()
     pytest.fail(f"nothing with {wanted!r} was started")
 
 

@@ -127,7 +127,8 @@ def _builds_the_sample(compiler: Compiler) -> bool:
 
 
 def _tuned(*command: str, tunings: list[str] = TUNINGS) -> tuple[str, ...]:
-    """`command` with the tunings that it knows, or nothing if it is no C++ compiler."""
+    """`command` with the tunings that it knows, or nothing if it is no C++ compiler. Its own flags prevail."""
+    tunings = [flag for flag in tunings if not any(given.startswith(flag.partition("=")[0]) for given in command)]
     if _macros(*command, *tunings):
         return (*command, *tunings)
     return (*command, *(flag for flag in tunings if _macros(*command, flag))) if _macros(*command) else ()

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import shutil
 import sys
 import tempfile
 import threading
@@ -152,7 +153,9 @@ def _run_tile(
             folder = Path(path)
             (tile := work.tile()).write(folder, spec)
             if program:
-                processes.run("the simulation", [program, program.with_name(cache.CONSTANTS)], folder)
+                # A copy, since on Windows a C program cannot open a path in every script, such as a user's name.
+                shutil.copyfile(program.with_name(cache.CONSTANTS), folder / cache.CONSTANTS)
+                processes.run("the simulation", [program], folder)
             else:
                 (folder / "spec.json").write_bytes(spec.text)
                 command = [*CHILD, "run", path]

@@ -1,5 +1,6 @@
 """A tile: the subjects that one process simulates. Its input and output are files in a folder.
 
+constants      for a compiled program, its large arrays
 tables         the number of seats, each seat's switches, and then each table; all with their length in bytes first
 GROUP.EVENT    a monitor's rows, seat by seat, and within a seat in the order of time
 counts         for each monitor, each seat's number of rows. It is written last, and only if every subject is done
