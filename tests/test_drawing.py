@@ -38,7 +38,7 @@ def test_a_helper_draws_the_same_pictures(name, tmp_path, monkeypatch, request):
         for thread in files._threads:
             thread.join()
         while files._waiting:
-            files._keep_busy(drawing._idle.pop())
+            files._keep_busy(*drawing._idle.pop())
         return write(files)
 
     monkeypatch.setattr(drawing.FigureFiles, "write", leaving_all_to_the_helper)

@@ -163,7 +163,7 @@ def test_a_processor_that_is_named_in_cxx_is_the_one_compiled_for(monkeypatch):
 
 
 def test_a_design_is_printed_as_utf_8_and_runs_from_a_cache_in_any_script(tmp_path, monkeypatch):
-    (tmp_path / "d.toml").write_text(TOML.replace("rich", "süß"), "utf-8")
+    (tmp_path / "d.toml").write_text(f"# süß{TOML}", "utf-8")
     line = [sys.executable, "-m", "expectancy", "describe", "d.toml", "--toml"]
     printed = subprocess.check_output(line, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert "süß" in printed.decode("utf-8")

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_HELPERS = 3  # figures are made one after another, too slowly to keep more busy
-_idle: deque[Any] = deque()  # a pipe to each helper that has nothing to draw
+_idle: deque[tuple[Any, int]] = deque()  # for each helper that has nothing to draw, a pipe and the sign of its end
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def helpers(cores: int) -> Iterator[None]:
             with theirs:
                 (process := context.Process(target=_serve, args=[theirs], daemon=True)).start()
             processes.append(process)
-            _idle.append(ours)
+            _idle.append((ours, process.sentinel))
         yield
     finally:
         _idle.clear()
@@ -52,6 +53,7 @@ def _serve(pipe: Any) -> None:
         import_module(f"matplotlib.backends.backend_{backend}")
     with suppress(EOFError, OSError):
         while True:
+            pipe.send("ready")
             pipe.send(in_all_formats(pipe.recv()))
 
 
@@ -70,7 +72,7 @@ class FigureFiles:
         self._figures[name] = figure
         self._waiting.append(name)
         if _idle:
-            self._threads.append(threading.Thread(target=self._keep_busy, args=[_idle.pop()], daemon=True))
+            self._threads.append(threading.Thread(target=self._keep_busy, args=_idle.pop(), daemon=True))
             self._threads[-1].start()
 
     def _take(self) -> Iterator[str]:
@@ -78,12 +80,13 @@ class FigureFiles:
             while True:
                 yield self._waiting.popleft()
 
-    def _keep_busy(self, pipe: Any) -> None:
+    def _keep_busy(self, pipe: Any, ended: int) -> None:
         with suppress(EOFError, OSError):  # if the helper is killed, `write` draws its figure
-            for name in self._take():
+            while ended not in wait([pipe, ended]) and (name := next(self._take(), None)):
+                pipe.recv()  # that it is ready
                 pipe.send(self._figures[name])
                 self._drawn[name] = pipe.recv()
-            _idle.append(pipe)
+            _idle.append((pipe, ended))
 
     def write(self) -> dict[str, bytes]:
         """Write each figure in all formats. Returns the SVG files, by name."""
