@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import orjson
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -135,13 +136,20 @@ def _field(label: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if set(text) & set(',";') else text
 
 
+def _numerals(values: NDArray[Any]) -> list[str]:
+    """The shortest text that reads back as each number. JSON's writer is six times as fast, but has no infinity."""
+    if values.dtype.kind != "f" or not len(values) or not np.isfinite(values).all():
+        return list(values.astype(str).tolist())
+    return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode().split(",")
+
+
 def _lines(table: pd.DataFrame) -> str:
     """The rows as CSV. Neighbouring columns have few combinations of values, and each is formatted only once."""
     pieces: list[tuple[NDArray[np.intp], NDArray[np.object_]]] = []  # each row's code, and each code's text
     for number, (_, column) in enumerate(table.items(), 1):
         codes, distinct = pd.factorize(column)
         values, end = distinct.to_numpy(), "," if number < table.shape[1] else "\n"
-        labels = values.astype(str).tolist() if values.dtype.kind in "fiub" else map(_field, values)
+        labels = _numerals(values) if values.dtype.kind in "fiub" else map(_field, values)
         codes, texts = codes + 1, np.array(["", *labels], object) + end
         if pieces and len(pieces[-1][1]) * len(texts) <= len(table) // 20:
             before, their_texts = pieces.pop()
