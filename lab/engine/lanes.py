@@ -18,6 +18,7 @@ from expectancy.engine.tile import row_type
 
 C_TYPES = {"float64": "double", "float32": "float", "bool": "bool"}  # whole numbers are as int32_t
 LONGEST_LITERAL = 256  # elements; longer arrays are read from a file, which spares the compiler
+LONGEST_UNROLLED = 18  # lines of a task
 QUICK = {"int", "clip", "maximum", "minimum", "abs", "floor", "where"}  # and cannot fault, whatever their arguments
 RENAMED = {"abs": "std::abs", "power": "std::pow", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.And: "&", ast.Or: "|"}
@@ -46,6 +47,7 @@ class Snippet:
     moving: list[tuple[str, str, int]] = field(default_factory=list)  # an index, how to read it, and its bound
     per_lane: list[str] = field(default_factory=list)
     stores: list[tuple[str, str]] = field(default_factory=list)  # where to, and what
+    cheap: bool = True  # whether it calls only functions that are QUICK
     quick: bool = True  # whether it does no harm to compute it in lanes that do not need it
 
 
@@ -118,7 +120,10 @@ class Program:
                 "columns": [self._place(ref) for ref in task.names.values()],
                 "row": row_type(self.spec, task),
             }
-        entry["code"] = self._snippet(task)
+        entry["code"] = code = self._snippet(task)
+        # A short loop spends much of its time on counting. In larger networks, unrolling only slows the build.
+        short = self.spec.ticks == 1 and not task.switch and code.cheap and len(code.per_lane) <= LONGEST_UNROLLED
+        entry["each_lane"] = "EACH_LANE_UNROLLED" if short else "EACH_LANE"
         if task.target:
             entry |= {"target": self._array(task.target), "into": self._place(task.target)}
         if task.delays is not None and part.ends:
@@ -172,8 +177,8 @@ class Program:
             declared = "" if line.target in task.names else "const auto "
             snippet.per_lane.append(f"{declared}{line.target} {'+=' if line.adds else '='} {self._cpp(tree)};")
             calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-            snippet.quick &= calls <= QUICK
-        snippet.quick &= not snippet.moving and RESULT not in assigned
+            snippet.cheap &= calls <= QUICK
+        snippet.quick = snippet.cheap and not snippet.moving and RESULT not in assigned
         return snippet
 
     def _draw_ahead(self, tree: Any, task: Task, snippet: Snippet) -> None:
