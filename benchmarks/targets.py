@@ -26,7 +26,7 @@ def main(scratch, seed):
     row(
         "no compiler: `replicate --subjects 20`",
         "15 s",
-        f"{command('replicate', '--subjects', 20, *out, PATH='', CXX='')[0]:.1f} s",
+        f"{command('replicate', '--subjects', 20, '--target=numpy', *out)[0]:.1f} s",
     )
     sizes = {"subjects": (2, 600, 20_000), "trials": (2, 6000, 2000), "stimuli": (20, 600, 2000)}
     time, memory = grown(random_designs.trials(seed, stimuli=2), 2000)

@@ -13,6 +13,7 @@ import expectancy as ex
 from expectancy.circuits import FiveFactor
 from expectancy.protocols.planning import plan
 from expectancy.protocols.schema.files import bundled
+from expectancy.simulation import assembly
 
 OUTCOMES = {"food": {}, "crumb": {"magnitude": 0.3}, "shock": {"magnitude": -1}}
 
@@ -325,6 +326,12 @@ def test_it_learns_the_ordinary_transfer_design():
     assert ex.scores(result, last=100)["value"].min() == 1
     starts = shares(result, "correct", phase="transfer", first=4)
     assert starts["same/original"] == 1 and starts["same/reversal"] == 0
+
+
+def test_subjects_run_alone_in_a_large_maze_as_they_would_side_by_side(monkeypatch):
+    together = ex.run("sutton-maze", subjects=3).data
+    monkeypatch.setattr(assembly, "LARGE_MAZE", 0)
+    assert ex.run("sutton-maze", subjects=3).data.identical(together)
 
 
 def test_suttons_maze():

@@ -25,6 +25,7 @@ MOMENTS = {
     "after outcome": "minimum(outcome_step + 1, length)",
     "end": "length",
 }
+LARGE_MAZE = 10_000  # values that change, as with 200 places; one subject's signs then fill the vector registers
 MOST_VALUES = 4_000_000  # that change, in all lanes together; a larger network gets fewer lanes
 
 
@@ -72,7 +73,7 @@ class Assembly:
         few subjects, and an empty lane costs as much as a full one.
         """
         if self.shape.layouts:
-            return 4
+            return 1 if self.size > LARGE_MAZE else 4
         usual = 16 if self.spec.ticks > 1 and self.size > 1000 else 32
         return usual if usual * self.size <= MOST_VALUES else 8
 
