@@ -495,6 +495,7 @@ class Screen(Tabled):
         across = 3 if side < 3.4 else 2
         figure, axes = panels(len(cases), across, (side + 1.0, side))
         figure.set_size_inches(figure.get_size_inches() + 1.3)  # for the sites' names, which only outer panels have
+        figure.set_layout_engine("constrained", wspace=0.12)  # or a colour bar's label reads as the next panel's
         for k, (ax, case) in enumerate(zip(axes, cases.to_dict("records"), strict=True)):
             self._draw(self.select(**case), ax, name_rows=k % across == 0, name_columns=k + across >= len(cases))
         return figure
