@@ -5,13 +5,15 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import brian2 as b2
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, paired
-from watching import SIMULATION, descendants, ended, posix
+from watching import SIMULATION, descendants, ended, paused, posix
 
 import expectancy as ex
 from expectancy.engine import cache, processes
@@ -262,10 +264,12 @@ def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, na
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell would have it ignored
     )
-    children = descendants(process, SIMULATION if target == "cpp" else "child run")
-    time.sleep(0.3 if target == "cpp" else 4)
+    children = paused(process, SIMULATION) if target == "cpp" else descendants(process, "child run")
+    time.sleep(0 if target == "cpp" else 4)  # for Python to start
     pid = {"everyone": -process.pid, "command": process.pid, "simulation": children[0].pid}[victim]
     os.kill(pid, getattr(signal, name))
+    with suppress(psutil.NoSuchProcess):
+        children[0].resume()
     errors = process.communicate(timeout=60)[1]
     assert process.returncode == code, errors
     assert code != 1 or "No result was kept" in errors
