@@ -147,6 +147,15 @@ class Spec(Data):
         """The arrays that can change, and so differ between subjects."""
         return {ref[:2] for task in self.tasks for ref in task.writes} | {self.seat}
 
+    @property
+    def read(self) -> set[tuple[str, str]]:
+        """The arrays that some statement, index or monitor reads."""
+        read = set()
+        for task in self.tasks:
+            read |= {ref[:2] for ref in (task.names.values() if task.kind == "monitor" else task.reads)}
+            read |= {(task.part, ref.moving) for ref in task.names.values() if ref.moving}
+        return read
+
     def dtype(self, ref: Ref) -> np.dtype[Any]:
         """The type of an array."""
         return self.parts[ref.part].arrays[ref.array].dtype

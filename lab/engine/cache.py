@@ -16,9 +16,7 @@ from expectancy.core.guardian import GUARDIAN, remove
 from expectancy.core.spec import Spec
 from expectancy.engine.compilers import PROGRAM, Compiler, cache_folder
 from expectancy.engine.processes import Processes
-from expectancy.engine.tile import write_arrays
-
-CONSTANTS = "constants"  # the file beside a program that holds its large arrays
+from expectancy.engine.tile import CONSTANTS, write_arrays
 
 
 @functools.cache

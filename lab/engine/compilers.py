@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,7 @@ from expectancy.engine.processes import Processes
 PROGRAM = "main.exe" if os.name == "nt" else "main"
 FLAGS = ["-std=c++14", "-w", "-O2", "-ftree-vectorize", "-fno-trapping-math", "-fno-math-errno"]
 FLAGS += ["-ffp-contract=off"]  # without fused multiply-adds, NumPy gives the same bits
+FIXED_ADDRESSES = ["-fno-pie", "-no-pie"] if sys.platform == "linux" else []  # they free registers, and save a tenth
 # Flags for this processor, and for GCC, which vectorises more without these two passes. Each is used if it is known.
 TUNINGS = ["-march=native", "-mprefer-vector-width=512", "-fno-thread-jumps", "-fno-tree-pre"]
 SAMPLE = '#include <cmath>\n#include <cstdio>\nint main(int n, char**) { std::printf("%g", std::exp(n - 1.0)); }\n'
@@ -53,7 +55,7 @@ class Compiler:
     def steps(self) -> list[list[str]]:
         """The commands that turn main.cpp into the program."""
         if not self.is_zig:
-            return [[*self.command, *FLAGS, "main.cpp", "-o", PROGRAM]]
+            return [[*self.command, *FLAGS, *FIXED_ADDRESSES, "main.cpp", "-o", PROGRAM]]
         # The program needs no C++ library, which zig would take a further minute to build.
         return [
             [*self.command, *FLAGS, "-c", "-fno-exceptions", "-fno-rtti", "main.cpp", "-o", "main.o"],

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from expectancy.core import streams
 from expectancy.core.spec import IDENTIFIER, RESULT, Ref, Spec, Task
-from expectancy.engine.tile import row_type
+from expectancy.engine import tile
+from expectancy.engine.fusion import blocks
 
 C_TYPES = {"float64": "double", "float32": "float", "bool": "bool"}  # whole numbers are as int32_t
 LONGEST_LITERAL = 256  # elements; longer arrays are read from a file, which spares the compiler
-LONGEST_UNROLLED = 18  # lines of a task
+FEW = 4  # elements; with no more, the loop over lanes goes outside, so that they share what they all read
 QUICK = {"int", "clip", "maximum", "minimum", "abs", "floor", "where"}  # and cannot fault, whatever their arguments
 RENAMED = {"abs": "std::abs", "power": "std::pow", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 SYMBOLS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.And: "&", ast.Or: "|"}
@@ -56,6 +57,7 @@ class Program:
 
     def __init__(self, spec: Spec, lanes: int) -> None:
         self.spec, self._written = spec, spec.written
+        self._read = spec.read
         self.shared: dict[str, NDArray[Any]] = {}  # constant arrays, by their names in the program
         self.own: dict[
             str, tuple[int, str, str]
@@ -74,8 +76,10 @@ class Program:
             spec=spec,
             lanes=lanes,
             entries=entries,
+            schedule=blocks(spec.tasks, [entry["small"] for entry in entries]),
             program=self,
             seat=seat,
+            tile=tile,
             streams=streams.CPP,
             c_type=c_type,
             listed=lambda values: ", ".join(map(literal, values)),
@@ -114,16 +118,18 @@ class Program:
         """All that the template needs to know of a task."""
         part = self.spec.parts[task.part]
         entry: dict[str, Any] = {"task": task, "number": number, "size": part.size, "follows": False, "touches": []}
-        entry["event"] = "events_" + "__".join(task.event or ())
+        entry |= {"event": "events_" + "__".join(task.event or ()), "small": False}
         if task.kind == "monitor":
             return entry | {
                 "columns": [self._place(ref) for ref in task.names.values()],
-                "row": row_type(self.spec, task),
+                "row": tile.row_type(self.spec, task),
             }
         entry["code"] = code = self._snippet(task)
-        # A short loop spends much of its time on counting. In larger networks, unrolling only slows the build.
-        short = self.spec.ticks == 1 and not task.switch and code.cheap and len(code.per_lane) <= LONGEST_UNROLLED
-        entry["each_lane"] = "EACH_LANE_UNROLLED" if short else "EACH_LANE"
+        entry["few"] = part.size <= FEW and not code.moving and not code.draws
+        # One call or remainder that does not vectorise would slow all that shares its loop.
+        plain = code.cheap and not any(sign in line.value for line in task.code for sign in ("%", "//"))
+        in_all = task.kind in ("run", "summed", "threshold")
+        entry["small"] = self.spec.ticks == 1 and in_all and entry["few"] and plain and task.event != self.spec.busy
         if task.target:
             entry |= {"target": self._array(task.target), "into": self._place(task.target)}
         if task.delays is not None and part.ends:
@@ -168,7 +174,7 @@ class Program:
                 snippet.moving.append(index)
             read = f"{'' if name in assigned else 'const '}{c_type(self.spec.dtype(ref))} {name} = {self._place(ref)};"
             (snippet.per_lane if ref[:2] in self._written or ref.moving else snippet.per_element).append(read)
-            if name in assigned:
+            if name in assigned and ref[:2] in self._read:  # the compiler then drops what only this needed
                 snippet.stores.append((self._place(ref), name))
         for line in task.code:
             tree = ast.parse(line.value, mode="eval").body

@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,7 +20,7 @@ from expectancy.core.spec import Spec
 from expectancy.engine import cache
 from expectancy.engine.compilers import REMEDY, find_compiler
 from expectancy.engine.processes import CHILD, Processes
-from expectancy.engine.tile import Logs, Tile, read_logs
+from expectancy.engine.tile import CONSTANTS, Logs, Tile, read_logs
 
 TARGETS = ("auto", "cpp", "numpy")
 COMPILED_TRIALS = 500_000  # in a tile: enough to pay for its process, and few enough to stay in the processor's cache
@@ -83,13 +84,13 @@ class Engine:
             bar.delay = 0  # or else a bar that ends within its delay would not erase this
             bar.set_description("compiling")
 
-        with bar, ThreadPoolExecutor(self.jobs) as pool, Processes() as processes:
+        with bar, _Folders() as folders, ThreadPoolExecutor(self.jobs) as pool, Processes() as processes:
             program = None
             if self.compiler:
                 program = cache.binary(spec, lanes, self.compiler, processes, compiling)
                 bar.set_description("simulating", refresh=False)
             try:
-                left = {pool.submit(_run_tile, spec, work, program, processes, advance) for work in works}
+                left = {pool.submit(_run_tile, spec, work, program, folders, processes, advance) for work in works}
                 while left:  # wakes now and then, since an endless wait is not always broken by Ctrl+C
                     done, left = wait(left, timeout=0.2, return_when=FIRST_EXCEPTION)
                     for future in done:
@@ -138,8 +139,35 @@ class _NotebookLine:
         pass
 
 
+class _Folders(ExitStack):
+    """A temporary folder for each thread. To write over the last tile's files is far quicker than to make new ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread = threading.local()
+
+    def own(self, spec: Spec, program: Path | None) -> Path:
+        """The calling thread's folder, with what all tiles need."""
+        if not hasattr(self._thread, "folder"):
+            folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="expectancy-")))
+            self.enter_context(GUARDIAN.watching(path=folder))
+            if (
+                program
+            ):  # a copy, since on Windows a C program cannot open a path in every script, such as a user's name
+                shutil.copyfile(program.with_name(CONSTANTS), folder / CONSTANTS)
+            else:
+                (folder / "spec.json").write_bytes(spec.text)
+            self._thread.folder = folder
+        return Path(self._thread.folder)
+
+
 def _run_tile(
-    spec: Spec, work: Work, program: Path | None, processes: Processes, advance: Callable[[int], None]
+    spec: Spec,
+    work: Work,
+    program: Path | None,
+    folders: _Folders,
+    processes: Processes,
+    advance: Callable[[int], None],
 ) -> None:
     counted = 0
 
@@ -149,18 +177,13 @@ def _run_tile(
         counted = trials
 
     try:
-        with tempfile.TemporaryDirectory(prefix="expectancy-") as path, GUARDIAN.watching(path=Path(path)):
-            folder = Path(path)
-            (tile := work.tile()).write(folder, spec)
-            if program:
-                # A copy, since on Windows a C program cannot open a path in every script, such as a user's name.
-                shutil.copyfile(program.with_name(cache.CONSTANTS), folder / cache.CONSTANTS)
-                processes.run("the simulation", [program], folder)
-            else:
-                (folder / "spec.json").write_bytes(spec.text)
-                command = [*CHILD, "run", path]
-                processes.run("the simulation", command, folder, lambda line: count(min(int(line), work.trials)))
-            logs = read_logs(folder, spec, len(tile.switches))
+        (tile := work.tile()).write(folder := folders.own(spec, program), spec)
+        if program:
+            processes.run("the simulation", [program], folder)
+        else:
+            command = [*CHILD, "run", str(folder)]
+            processes.run("the simulation", command, folder, lambda line: count(min(int(line), work.trials)))
+        logs = read_logs(folder, spec, len(tile.switches))
     except OSError as error:
         raise EngineError(f"the simulation could not run: {error}. No result was kept.") from None
     work.take(logs)

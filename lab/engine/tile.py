@@ -4,6 +4,8 @@ constants      for a compiled program, its large arrays
 tables         the number of seats, each seat's switches, and then each table; all with their length in bytes first
 GROUP.EVENT    a monitor's rows, seat by seat, and within a seat in the order of time
 counts         for each monitor, each seat's number of rows. It is written last, and only if every subject is done
+
+A folder serves one tile after another, so a file can end with what an earlier tile left.
 """
 
 import sys
@@ -19,12 +21,13 @@ from expectancy.core.errors import EngineError
 from expectancy.core.spec import Spec, Task
 
 Columns = dict[str, NDArray[Any]]
-TABLES, COUNTS = "tables", "counts"
+CONSTANTS, TABLES, COUNTS = "constants", "tables", "counts"
 
 
 def write_arrays(path: Path, arrays: Iterable[NDArray[Any]]) -> None:
     """Write arrays as the compiled program reads them: each with its length in bytes first."""
-    with path.open("wb") as file:
+    path.touch()
+    with path.open("r+b") as file:
         for array in arrays:
             file.writelines([np.int64(array.nbytes).tobytes(), np.ascontiguousarray(array).data])
 
@@ -38,6 +41,7 @@ class Tile:
 
     def write(self, folder: Path, spec: Spec) -> None:
         """Put the tables where the simulation reads them."""
+        (folder / COUNTS).unlink(missing_ok=True)
         tables = (np.ascontiguousarray(self.tables[name], dtype) for name, dtype in spec.tables.items())
         write_arrays(folder / TABLES, [np.array([len(self.switches)], np.int64), self.switches.ravel(), *tables])
 
@@ -97,8 +101,9 @@ def read_logs(folder: Path, spec: Spec, seats: int) -> Logs:
     counts, logs = np.fromfile(folder / COUNTS, np.int64), {}
     for number, task in enumerate(monitors(spec)):
         assert task.event
-        rows = np.fromfile(folder / ".".join(task.event), row_type(spec, task))
-        logs[task.event] = log = Log(rows, counts[number * seats : (number + 1) * seats])
+        own = counts[number * seats : (number + 1) * seats]
+        rows = np.fromfile(folder / ".".join(task.event), row_type(spec, task), own.sum())
+        logs[task.event] = log = Log(rows, own)
         if len(log.counts) != seats or len(rows) != log.counts.sum():
             raise EngineError(f"the simulation's output in {folder.parent} is incomplete. Is the disk full?")
     return logs

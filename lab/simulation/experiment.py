@@ -175,7 +175,7 @@ class Seating:
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
                 logbook.runaways.append((batch.cohort, subject, message))
                 continue
-            trials["delivery"] = np.maximum(trials["delivery"] - offset, -1)
+            np.maximum(trials["delivery"] - offset, -1, out=trials["delivery"])
             logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)
             if batch.cohort.mazes:
                 visits = batch_logs[LOCATED]
@@ -194,4 +194,4 @@ def by_position(log: Log, length: int) -> Columns:
         rows = np.full(shape, -1, log.rows.dtype)
         rows["conditioned"] = rows["valued"] = np.nan
         rows[log.seats(), log.rows["position"] + 1] = log.rows
-    return {name: rows[name][:, 1:] for name in rows.dtype.names or () if name != "position"}
+    return {name: rows[name][:, 1:].copy() for name in rows.dtype.names or () if name != "position"}

@@ -31,6 +31,7 @@ trial_setting : integer  # where this trial's settings start
 cell : integer           # this trial type and step, in the tables
 next_change : integer    # the next step in which the stimuli may change
 delivery : integer       # how this trial turns out
+fortune : 1              # the random number that decides it
 response : integer       # the choice, `cr`, `value` and `route`, as they were at the response step
 conditioned : 1
 valued : 1
@@ -123,6 +124,7 @@ class Driver:
             step = {-self.rest_before}
             next_change = step
             choice = -1
+            fortune = {draw("outcome", each_step=False)}
             """
             + self._pay("-1")
             + "".join(apparatus.begin_trial() for apparatus in self.apparatus),
@@ -186,10 +188,10 @@ class Driver:
             apparatus.act(net)
 
     def _pay(self, response: str) -> str:
-        """Code that draws what `response` earns. Response -1 is the Pavlovian case, and gives the same draw twice."""
+        """Code that finds what `response` earns. Response -1 is the Pavlovian case."""
         shape = self.shape
         return f"""
-            luck = {draw("outcome", each_step=False)}
+            luck = fortune
             first = (trial_type * {shape.responses + 1} + {response} + 1) * {shape.chances}
             delivery = {drawn_delivery(shape, "chance")}
             outcome_step = where(delivery_step(delivery) > 0, delivery_step(delivery), type_outcome_step(trial_type))
