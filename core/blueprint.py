@@ -54,6 +54,7 @@ class Turn:
     tick: int | str | None  # of a step: its number, EVERY, or None to have it worked out
     only_on: Event | None = None
     switch: str | None = None
+    guarded: bool = False  # see `Task`
     learns: Mapping[str, str] = field(default_factory=dict)  # weight -> the site that can block its changes
     during: str | None = None  # a port that must also be 1 for those weights to change
     logs: Sequence[str] = ()  # of a threshold: the variables that are kept of each event

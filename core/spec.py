@@ -71,8 +71,8 @@ class Part(Data):
 class Task(Data):
     """One entry in the schedule of a tick.
 
-    `only_on` and `switch` say when the task has no effect, so that the engine may skip it. They never change a
-    result: a network that runs every task at every step gives the same one.
+    `only_on`, `switch` and `guarded` say when the task has no effect, so that the engine may choose. They never change
+    a result: a network that runs every task at every step gives the same one.
     """
 
     kind: Literal["run", "threshold", "on_event", "pathway", "summed", "monitor"]
@@ -87,6 +87,9 @@ class Task(Data):
     span: tuple[int, int] = (0, 0)  # the elements of that target which it sets
     only_on: list[Event] = []  # it is idle in ticks when no subject has one of these events
     switch: str | None = None  # it is idle in runs that do not turn this switch on
+    guarded: bool = (
+        False  # of a pathway: its code changes nothing in a subject that lacks the event, so it may run in all
+    )
     repeats_event: Event | None = None  # of a threshold: while its switch is off, it emits just what this one has
     period: int = 1  # it runs every so many ticks; for 0, only in the very first
     offset: int = 0  # in this tick of its period

@@ -44,11 +44,12 @@ class AffATP(Circuit):
         engaged = net.event("reinforcement", "engaged", "choosing == 1 or reinforcer != 0 or sampled == 1")
         comparator.build(net, engaged)
         classes = classifier.build(net, engaged)
-        e_r = prospective.build(net, classes, engaged, self.departures)
-        s_r = retrospective.build(net, traces, engaged, self.departures)
-        action.build(net, engaged)
-        retrospective.learn(net, s_r, engaged, self.departures)
-        prospective.learn(net, e_r, engaged, self.departures)
+        acting, reinforced = action.occasions(net, engaged, self.departures)
+        e_r = prospective.build(net, classes, acting, self.departures)
+        s_r = retrospective.build(net, traces, acting, self.departures)
+        action.build(net, acting)
+        retrospective.learn(net, s_r, reinforced, self.departures)
+        prospective.learn(net, e_r, reinforced, self.departures)
 
     def likelihood(self, net: "Blueprint") -> None:
         """The circuit's own choice rule."""

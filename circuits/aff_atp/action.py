@@ -2,13 +2,22 @@
 
 from brian2 import NeuronGroup
 
+from expectancy.circuits.aff_atp.departures import OURS, Departures
 from expectancy.circuits.aff_atp.parameters import ROUTES
 from expectancy.circuits.parts.selection import choose, of_the_picked
 from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.spec import Event
 
 
-def build(net: Blueprint, engaged: Event) -> None:
+def occasions(net: Blueprint, engaged: Event, departures: Departures = OURS) -> tuple[Event, Event]:
+    """The steps in which the actors' activity can leave a mark, and those of them in which their links can grow."""
+    acting = engaged
+    if departures.rests_when_pavlovian:
+        acting = net.event("reinforcement", "acting", "instrumental == 1 or sampled == 1", only_on=engaged)
+    return acting, net.event("reinforcement", "reinforced", "reinforcer != 0", only_on=acting)
+
+
+def build(net: Blueprint, acting: Event) -> None:
     """Add the action units and the choice among them."""
     actions = NeuronGroup(
         net.shape.responses,
@@ -20,6 +29,8 @@ def build(net: Blueprint, engaged: Event) -> None:
         name="action_layer",
     )
     net.include(actions, per="response")
+    selector = net.include(NeuronGroup(1, "", name="selector"))
+    due = net.event(selector, "due", "choosing == 1 or sampled == 1", only_on=acting)
     net.gain_site("prospective_control", "pathway", "Cr's input to the action layer; it still inhibits sr")
     net.run(
         actions,
@@ -29,14 +40,13 @@ def build(net: Blueprint, engaged: Event) -> None:
         guessed = sr - habit_left
         largest_term = where(cued > maximum(habit_left, guessed), 0, where(habit_left > guessed, 1, 2))
         """,
-        only_on=engaged,
+        only_on=due,
     )
-    net.population_site("action", "a", "a, to the choice", only_on=engaged)
-    net.run(actions, "activation = a", only_on=engaged)
+    net.population_site("action", "a", "a, to the choice", only_on=due)
+    net.run(actions, "activation = a", only_on=due)
 
-    selector = net.include(NeuronGroup(1, "", name="selector"))
-    net.run(selector, choice_code(net, "a"), only_on=net.event(selector, "due", "choosing == 1"))
-    net.run(actions, "u = int(i == choice)", only_on=engaged)
+    net.run(selector, choice_code(net, "a"), only_on=due)
+    net.run(actions, "u = int(i == choice)", only_on=acting)
 
 
 def choice_code(net: Blueprint, bid: str) -> str:

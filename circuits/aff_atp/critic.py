@@ -67,7 +67,7 @@ def build(net: Blueprint, traces: NeuronGroup) -> None:
     net.run(magnitude, "Vm_before = ongoing * Vm; Vm = 0")
     net.run(omission, "Vo_before = ongoing * Vo; Vo = 0")
     net.run(cues, "Vm_own = 0")
-    net.then(s_e.predict)
+    net.then(s_e.predict, guarded=True)  # phi is 0 wherever the spike has not arrived
     net.run(magnitude, "Vm = clip(s_e_magnitude * Vm, 0, 1)  # eqs. 1, 3")
     net.population_site("magnitude_critic", "Vm", "Vm, to its error, the comparator and E_opt", (0, 1))
     net.run(omission, "Vo = clip(s_e_omission * Vo, 0, 1)  # eqs. 1, 3")
@@ -84,4 +84,4 @@ def build(net: Blueprint, traces: NeuronGroup) -> None:
     # Learning
     net.gain_site("magnitude_learning", "plasticity", "learning and unlearning of theta_m")
     net.gain_site("omission_learning", "plasticity", "learning of theta_o")
-    net.then(s_e.learn, learns={"theta_m": "magnitude_learning", "theta_o": "omission_learning"})
+    net.then(s_e.learn, guarded=True, learns={"theta_m": "magnitude_learning", "theta_o": "omission_learning"})

@@ -8,7 +8,7 @@ from expectancy.core.blueprint import Blueprint, draw
 from expectancy.core.spec import Event
 
 
-def build(net: Blueprint, traces: NeuronGroup, engaged: Event, departures: Departures = OURS) -> Synapses:
+def build(net: Blueprint, traces: NeuronGroup, acting: Event, departures: Departures = OURS) -> Synapses:
     """Add working memory and the actor, and return the S-R links."""
     actor = NeuronGroup(
         net.shape.responses,
@@ -27,8 +27,8 @@ def build(net: Blueprint, traces: NeuronGroup, engaged: Event, departures: Depar
     net.erasable("s_r", "psi")
 
     working_memory(net)
-    net.summed(s_r, "habit_post = s_r * psi * trace_pre * retained  # eq. 6, the sum", only_on=engaged)
-    net.population_site("retrospective", "habit", "the S-R input to sr; its noise stays", only_on=engaged)
+    net.summed(s_r, "habit_post = s_r * psi * trace_pre * retained  # eq. 6, the sum", only_on=acting)
+    net.population_site("retrospective", "habit", "the S-R input to sr; its noise stays", only_on=acting)
 
     net.gain_site("overshadowing", "pathway", "the inhibition of sr by Cr")
     if not departures.rectified:  # as printed, once for each stimulus; and unrectified, the sum of Cr would be 0
@@ -41,12 +41,12 @@ def build(net: Blueprint, traces: NeuronGroup, engaged: Event, departures: Depar
         habit_left = {left}  # eq. 6
         sr = habit_left + noise * {draw("sr noise", each_unit=True)}  # eq. 6
         """,
-        only_on=engaged,
+        only_on=acting,
     )
     return s_r
 
 
-def learn(net: Blueprint, s_r: Synapses, engaged: Event, departures: Departures = OURS) -> None:
+def learn(net: Blueprint, s_r: Synapses, reinforced: Event, departures: Departures = OURS) -> None:
     """Add the three-factor rule of the S-R links: eligible stimulus, response and reward."""
     net.gain_site("s_r_learning", "plasticity", "learning and decay of psi")
     gates = {"learns": {"psi": "s_r_learning"}, "during": departures.plastic}
@@ -58,6 +58,6 @@ def learn(net: Blueprint, s_r: Synapses, engaged: Event, departures: Departures 
         eligible = eligibility_pre * retained
         psi = clip(psi + rho1 * {response} * reinforcer * eligible, 0, 1)  # eq. 8
         """,
-        only_on=engaged,
+        only_on=reinforced,
         **gates,
     )

@@ -76,13 +76,13 @@ class TDCritic:
         net.gain_site("magnitude_learning", "plasticity", "learning of the S-E links")
 
         net.run(self.units, f"{V}_before = ongoing * {V}; {V} = 0")
-        net.then(self.links.predict)
+        net.then(self.links.predict, guarded=True)  # age equals lag only where the spike has arrived
         net.run(self.units, f"{V} = clip(s_e_magnitude * {V}, {low}, {high})")
         net.population_site("magnitude_critic", V, "Vm, to all its targets", bounds, stimulated=not aversive)
         net.run(self.units, f"{delta} = {target} + gamma * {V} - {V}_before")
         cuts = "the prediction error, to all learning from it"
         net.population_site("magnitude_error", delta, cuts, SIGNED, stimulated=not aversive)
-        net.then(self.links.learn, learns={theta: "magnitude_learning"})
+        net.then(self.links.learn, guarded=True, learns={theta: "magnitude_learning"})
 
 
 def conditioned_response(value: str, aversive: str) -> str:

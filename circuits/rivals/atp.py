@@ -82,12 +82,13 @@ class ATP(Circuit):
         )
         net.population_site("classifier", "C", "C, to the E-R links and their learning", (0, 1), only_on=engaged)
 
-        e_r = prospective.build(net, classes, engaged)
-        s_r = retrospective.build(net, traces, engaged)
-        action.build(net, engaged)
-        retrospective.learn(net, s_r, engaged)
+        acting, reinforced = action.occasions(net, engaged)
+        e_r = prospective.build(net, classes, acting)
+        s_r = retrospective.build(net, traces, acting)
+        action.build(net, acting)
+        retrospective.learn(net, s_r, reinforced)
         # An expectancy's links are reinforced by its own outcome alone.
-        prospective.learn(net, e_r, engaged, reinforcer="e_r_rate * met * reinforcer")
+        prospective.learn(net, e_r, reinforced, reinforcer="e_r_rate * met * reinforcer")
 
     def likelihood(self, net: "Blueprint") -> None:
         """The circuit's own choice rule."""

@@ -235,6 +235,7 @@ class Lowering:
             task.event, task.side = (self.net.member(work.event[0]).name, work.event[1]), work.side
         if work.kind == "pathway":
             steps = np.round(work.delays / float(turn.runner.clock.dt_)).astype(np.int32)
+            task.guarded = turn.guarded
             task.delays = np.broadcast_to(steps, self.spec.parts[task.part].size).copy()
             if task.delays.min() < 0:
                 raise InputError("a delay is negative.")

@@ -254,11 +254,9 @@ def _settings(assembly: Assembly, intact: Settings, values: Values, people: slic
             rows[..., network.parameters[name]] = given[:, people].T
     for _, until in assembly.windows.values():
         rows[:, 0, until] = np.inf  # probes read only the first candidate
-    parameters = assembly.circuit.parameters.model_fields
-    return rows, [
-        bool(rows[..., network.parameters[name]].any()) if name in parameters else name in switches
-        for name in assembly.spec.switches
-    ]
+    parameters = assembly.circuit.parameters.model_fields.keys() & assembly.spec.switches
+    switches |= {name for name in parameters if rows[..., network.parameters[name]].any()}
+    return rows, [name in switches for name in assembly.spec.switches]
 
 
 def _with_types(cohort: Cohort, types: list[UnitTrial], shape: Shape) -> Cohort:

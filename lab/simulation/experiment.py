@@ -20,6 +20,7 @@ from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design
 from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.divergence import OUTPUTS
 from expectancy.simulation.logbook import Logbook
 from expectancy.simulation.recording import recordings
 from expectancy.simulation.senses import check_outputs
@@ -175,8 +176,7 @@ class Seating:
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
                 logbook.runaways.append((batch.cohort, subject, message))
                 continue
-            np.maximum(trials["delivery"] - offset, -1, out=trials["delivery"])
-            logbook.take(batch.cohort, batch.members, trials, order, assembly.shape.responses)
+            logbook.take(batch.cohort, batch.members, trials, order, offset)
             if batch.cohort.mazes:
                 visits = batch_logs[LOCATED]
                 paths = np.split(visits.rows["location"], np.cumsum(visits.counts)[:-1])
@@ -194,4 +194,5 @@ def by_position(log: Log, length: int) -> Columns:
         rows = np.full(shape, -1, log.rows.dtype)
         rows["conditioned"] = rows["valued"] = np.nan
         rows[log.seats(), log.rows["position"] + 1] = log.rows
-    return {name: rows[name][:, 1:].copy() for name in rows.dtype.names or () if name != "position"}
+    columns = {name: rows[name][:, 1:] for name in rows.dtype.names or () if name != "position"}
+    return columns | {name: columns[name].copy() for name in OUTPUTS.values()}  # packed, they are searched far faster

@@ -119,25 +119,32 @@ class Logbook:
         if any(cohort.mazes for cohort in cohorts):
             self.arrays |= {name: np.full(shape, -1, dtype) for name, (_, dtype) in MAZE_ARRAYS.items()}
 
-    def take(self, cohort: Cohort, members: slice, log: Columns, order: NDArray[np.int32], responses: int) -> None:
-        """File some subjects' `log`: arrays of (subjects, positions), with delivery -1 where skipped."""
+    def take(self, cohort: Cohort, members: slice, log: Columns, order: NDArray[np.int32], first_paid: int) -> None:
+        """File some subjects' `log`: arrays of (subjects, positions), with delivery -1 where skipped.
+
+        In their tile, the cohort's deliveries were numbered from `first_paid`.
+        """
 
         def recode(name: str, codes: Any, values: NDArray[Any]) -> NDArray[Any]:
             return np.asarray(codes, self.arrays[name].dtype).take(values)
 
         physical = renamed(cohort.responses, cohort.swap.responses)
+        correctness = _correctness(cohort, self._assembly.shape.responses)
+        deliveries = np.pad(self._delivery_codes[cohort], (first_paid, 1), constant_values=-1)
+        responses = log["response"].astype(np.intp)
         columns = {
             "trial_type": recode("trial_type", self._type_codes[cohort], order),
-            "response": recode("response", self.study.codes("response", physical), log["response"]),
-            "correct": _correctness(cohort, responses).take(order * (responses + 1) + (log["response"] + 1)),
-            "delivery": recode("delivery", [*self._delivery_codes[cohort], -1], log["delivery"]),
+            "response": recode("response", self.study.codes("response", physical), responses),
+            "delivery": recode("delivery", deliveries, log["delivery"]),
             "route": log["control"],
         }
+        responses += order * correctness.shape[1] + 1  # now each trial's entry in `correctness`
+        columns["correct"] = correctness.take(responses)
         columns |= {name: log[logged] for name, logged in OUTPUTS.items() if name in self._assembly.network.outputs}
         if cohort.mazes:
             in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]
             columns |= {name: np.where(in_maze, log[source], -1) for name, (source, _) in MAZE_ARRAYS.items()}
-        skipped = log["delivery"] < 0
+        skipped = columns["delivery"] < 0
         if skipped.any():
             columns["trial_type"][skipped] = columns["correct"][skipped] = -1
         if (columns["correct"] == IMPOSSIBLE).any():

@@ -80,7 +80,8 @@ class Driver:
         optional[ports.REST_INPUTS] = any(self.senses.rest)
         inputs = ports.INPUTS + "".join(model for model, sensed in optional.items() if sensed)
         net.ports = NeuronGroup(1, inputs + ports.OUTPUTS + SETTINGS, dtype={"trial_key": np.int64}, name="ports")
-        net.ports.outcome_kind = net.ports.place = -1
+        net.ports.outcome_kind = net.ports.place = net.ports.forced = -1
+        net.ports.learning = 1
         net.include(net.ports, moments={"reward": "outcome"})
 
         state = STATE + "".join(apparatus.state for apparatus in self.apparatus)
@@ -118,9 +119,6 @@ class Driver:
             length = type_length(trial_type) + {self.rest_after}
             response_step = type_response_step(trial_type)
             instrumental = type_instrumental(trial_type)
-            forced = type_forced(trial_type)
-            learning = type_learning(trial_type)
-            retention = type_retention(trial_type)
             step = {-self.rest_before}
             next_change = step
             choice = -1
@@ -129,6 +127,9 @@ class Driver:
             + self._pay("-1")
             + "".join(apparatus.begin_trial() for apparatus in self.apparatus),
         )
+        net.run("driver", "forced = type_forced(trial_type)", only_on=over, switch="forced trials")
+        net.run("driver", "learning = type_learning(trial_type)", only_on=over, switch="probe trials")
+        net.run("driver", "retention = type_retention(trial_type)", only_on=over, switch="retention")
         net.event(*ports.BUSY, "active == 1", only_on=over)
         net.run(net.responses, f"offered = type_offered(trial_type * {self.shape.responses} + i)", only_on=over)
         if self.senses.no_go:

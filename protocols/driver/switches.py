@@ -11,6 +11,8 @@ def switches_for(cohort: Cohort, timeline: Timeline) -> set[str]:
         "cue_salience": any(kind.saliences for kind in cohort.types),
         "compounds": any(len(kind.intensities) > 1 for kind in cohort.types),
         "retention": any(kind.retention for kind in cohort.types),
+        "forced trials": any(kind.forced for kind in cohort.types),
+        "probe trials": any(kind.probe for kind in cohort.types),
         "latency": any(link.delay for link in cohort.innate.links),
         "timed lesions": len(timeline.patterns) > 1,
     }
