@@ -136,7 +136,7 @@ def _critic(result: Result) -> Figure:
                 means = trace.where((lean & late & trials)[..., None]).mean("trial")
                 band(ax, trace["step"], mean_interval(means.values), label, **look(colour))
             ax.axvline(9, color="0.75", linewidth=0.8, zorder=0)
-            ax.set_xticks(trace["step"])
+            ax.set_xticks(trace["step"].values)
         axes[1, column].set_xlabel("step (the reward is due in 9)")
     for ax, label in zip(axes[:, 0], ["value", "prediction error"], strict=True):
         ax.set_ylabel(label)

@@ -4,7 +4,7 @@ import functools
 import io
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -76,9 +76,22 @@ def _drawing() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _bare_fonts() -> Iterator[None]:
+    """A PDF places each letter itself, so its fonts need no rules for that. Trimming those takes most of its time."""
+    from fontTools.subset import Options
+
+    dropped, rules = getattr(Options, "_drop_tables_default", []), ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    dropped += rules  # Matplotlib has no setting for it
+    try:
+        yield
+    finally:
+        del dropped[-len(rules) :]
+
+
 def _rendered(figure: Figure, kind: str, **options: Any) -> bytes:
     """A figure's file."""
-    with _drawing():
+    with _drawing(), _bare_fonts() if kind == "pdf" else nullcontext():
         figure.savefig(image := io.BytesIO(), format=kind, **options)
     return image.getvalue()
 
