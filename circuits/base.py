@@ -128,7 +128,7 @@ class Circuit(ABC):
     references: ClassVar[tuple[str, ...]] = ()  # for the methods paragraph of a report
     tuned_on: ClassVar[tuple[str, ...]] = ()  # the bundled designs that shaped its rules or defaults
     extended_for: ClassVar[tuple[str, ...]] = ()  # "retention" or "punishment", if we added that to a published model
-    presets: ClassVar[dict[str, type["Circuit"]]] = {}  # variants, named as in `circuit:preset`
+    presets: ClassVar[dict[str, type[Circuit]]] = {}  # variants, named as in `circuit:preset`
 
     @property
     def user_class(self) -> str | None:
@@ -142,7 +142,7 @@ class Circuit(ABC):
         return not self.user_class
 
     @abstractmethod
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Make one subject's Brian2 objects. The class's own example defines this method.
 
         Parameters
@@ -151,7 +151,7 @@ class Circuit(ABC):
             It has the driver's groups `stimuli`, `responses` and `ports`, and takes your objects with `net.add`.
         """
 
-    def likelihood(self, net: "Blueprint") -> None:
+    def likelihood(self, net: Blueprint) -> None:
         """Add code that sets `cr` to the probability of the forced response. By default, a softmax of `activation`.
 
         Parameters

@@ -51,7 +51,7 @@ class TrialLevel(Circuit):
     prediction: ClassVar[str] = "V * seen_pre"  # each stimulus's part of `expected`
     rule: ClassVar[str]
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Make the network. Predictions are read at the choice, and links learn as the trial ends.
 
         Parameters
@@ -84,7 +84,7 @@ class TrialLevel(Circuit):
         response.feared = linked_var(twin, "expected")
         net.run(net.include(response), f"signed = expected; cr = {parts.conditioned_response('expected', 'feared')}")
 
-    def _learner(self, net: "Blueprint", cues: Any, predictor: Any, name: str, outcome: str, over: "Event") -> None:
+    def _learner(self, net: Blueprint, cues: Any, predictor: Any, name: str, outcome: str, over: Event) -> None:
         from brian2 import Equations, Synapses
 
         is_twin, weights = name != "s_o_links", sorted(Equations(self.links).parameter_names)
@@ -105,6 +105,6 @@ class TrialLevel(Circuit):
         for synapses, rule, weight in further:
             net.run(synapses, rule, learns={weight: "s_o_learning"}, during="ending", only_on=over)
 
-    def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
+    def _further_links(self, net: Blueprint, cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
         """Add other links' part to the predictor's `expected`. Returns each set of them, its rule, and its weight."""
         return []

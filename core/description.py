@@ -26,14 +26,14 @@ class Site(Data):
     columns: dict[str, tuple[int, int]] = {}  # where each sort of its columns starts and stops
     variables: list[str] = []  # the activity that it changes, or the weights that it erases, as PART.VARIABLE
     part: str | None = None  # the Brian2 object that it is, if it is one
-    joins: dict[str, "Site"] = {}  # other sites, which a lesion here hits all at once
+    joins: dict[str, Site] = {}  # other sites, which a lesion here hits all at once
 
     @property
     def effects(self) -> list[str]:
         """The effects that a lesion can have here."""
         return [effect for effect, column in EFFECTS.items() if self.holders("", column)]
 
-    def holders(self, name: str, column: str) -> dict[str, "Site"]:
+    def holders(self, name: str, column: str) -> dict[str, Site]:
         """The sites that hold one sort of column for a lesion here: this one, by its `name`, or those it joins."""
         if column in self.columns:
             return {name: self}
@@ -64,7 +64,7 @@ class Axes(Data):
         return self.points[self.dims.index(dim)] if self.dims.count(dim) == 1 else None
 
     @classmethod
-    def grid(cls, dims: tuple[str, ...], sizes: list[int]) -> "Axes":
+    def grid(cls, dims: tuple[str, ...], sizes: list[int]) -> Axes:
         """Every combination of points, with the last axis changing fastest."""
         return cls(dims=dims, points=[axis.ravel() for axis in np.indices(sizes, np.int32)] if dims else [])
 

@@ -40,4 +40,4 @@ def check_limit(place: str, what: str, amount: int) -> None:
 
 def usable_cores() -> int:
     """Those that this process may use, which on a cluster are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1

@@ -65,7 +65,7 @@ class Shape:
     signs: int = 3
     wiring: dict[str, list[tuple[int, ...]]] = field(default_factory=dict)
 
-    def covering(self, other: "Shape") -> "Shape":
+    def covering(self, other: Shape) -> Shape:
         """A shape that both fit."""
         wiring = {
             axis: sorted({*self.wiring.get(axis, ()), *other.wiring.get(axis, ())})

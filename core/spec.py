@@ -167,7 +167,7 @@ class Spec(Data):
         """A reference to these `elements` of an array, in its shortest form."""
         if elements is None:
             return Ref(part, array)
-        index = np.array(elements, np.int32)  # a copy, since newer Brian2 frees an object's arrays with it
+        index = np.array(elements, np.int32)  # a copy, since Brian2 frees an object's arrays with it
         if np.array_equal(index, np.arange(self.parts[part].size)):
             return Ref(part, array)
         if (index == index[0]).all():
@@ -197,7 +197,7 @@ class Spec(Data):
         task.substitute(lambda name: task.name_for(known[name]) if name in known else name, NOT_CALLED)
         return task
 
-    def extended(self) -> "Spec":
+    def extended(self) -> Spec:
         """A copy to which parts and tasks can be added."""
         return self.model_copy(
             update={"parts": dict(self.parts), "tasks": list(self.tasks), "indices": dict(self.indices)}

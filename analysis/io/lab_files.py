@@ -11,15 +11,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from expectancy.core.errors import InputError, unknown
 
-File: TypeAlias = str | PathLike[str]
-Table: TypeAlias = pd.DataFrame | File | Sequence[File]
+type File = str | PathLike[str]
+type Table = pd.DataFrame | File | Sequence[File]
 Rows = list[list[str]]
 EMPTY = {"", "na", "n/a", "nan", "<na>", "null"}
 NAMES = {"subject", "stimulus", "group"}  # columns in which NA is a name like any other
@@ -225,7 +225,7 @@ def _workbook_rows(path: Path) -> Rows:
         return str(cell.value)
 
     sheet = values[shown[0].title]
-    rows = [list(map(text, *pair)) for pair in zip(sheet.iter_rows(), shown[0].iter_rows(), strict=True)]
+    rows = [list(map(text, *pair, strict=True)) for pair in zip(sheet.iter_rows(), shown[0].iter_rows(), strict=True)]
     for merged in sheet.merged_cells.ranges:
         for row, column in merged.cells:
             rows[row - 1][column - 1] = rows[merged.min_row - 1][merged.min_col - 1]

@@ -64,7 +64,9 @@ def without_response(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 def _on_offer(rows: pd.DataFrame) -> pd.Series:
     """Whether each row's response is among its options."""
-    return pd.Series(np.fromiter(map(tuple.__contains__, rows["offered"], rows["response"]), bool), rows.index)
+    return pd.Series(
+        np.fromiter(map(tuple.__contains__, rows["offered"], rows["response"], strict=True), bool), rows.index
+    )
 
 
 def is_no_go(name: str) -> bool:

@@ -65,7 +65,7 @@ def to_neo(result: Result, population: str, group: str, phase: str) -> Any:
         import quantities as pq
     trains = SpikeTrains(result, population, group, phase)
     block, recorded = neo.Block(name=population, group=group, phase=phase), trains.recorded
-    for row, column in np.argwhere(trains.chosen):
+    for row, column in np.argwhere(trains.chosen).tolist():
         segment = neo.Segment(
             subject=int(trains.subjects[row]),
             trial=int(trains.trials[column]),
@@ -148,7 +148,7 @@ def _session(result: Result, group: str, subject: int) -> tuple[list[dict[str, A
         array = result.traces[f"{population}_spikes", per]
         for phase in (phase for phase in phases if group in array["group"] and phase in array["phase"]):
             trains = SpikeTrains(result, population, group, phase)
-            for row, column in np.argwhere(trains.chosen & (trains.subjects == subject)[:, None]):
+            for row, column in np.argwhere(trains.chosen & (trains.subjects == subject)[:, None]).tolist():
                 recorded[phase, int(trains.trials[column])].append((trains, row, column))
     if not recorded:
         raise InputError(f"to_nwb: no spike times were recorded for subject {subject!r} of {group!r}.")

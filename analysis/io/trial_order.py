@@ -67,7 +67,7 @@ def refuse_copies(rows: pd.DataFrame, own: pd.DataFrame) -> None:
     cells = own.drop(columns="file", errors="ignore").iloc[rows["row"]]
     hashes, people = pd.util.hash_pandas_object(cells.astype(str), index=False).to_numpy(), rows["person"].to_numpy()
     seen: dict[Any, int] = {}
-    for start, run in zip(starts, np.split(hashes, starts[1:]), strict=True):
+    for start, run in zip(starts.tolist(), np.split(hashes, starts[1:]), strict=True):
         if len(run) >= SHORTEST_COPY and (first := seen.setdefault((people[start], run.tobytes()), start)) != start:
             raise InputError(
                 f"{rows.index[start]}: these {len(run)} rows repeat those from {rows.index[first]}. Delete them. "

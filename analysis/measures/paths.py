@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from expectancy.analysis.results.result import Result
 
 
-def starts(result: "Result", group: str, phase: str) -> NDArray[np.int64]:
+def starts(result: Result, group: str, phase: str) -> NDArray[np.int64]:
     """Where the path of each (subject, trial) begins in `data["path"]`, which holds them in the order they were run."""
     if "maze" not in result.phases_of(group)[phase]:
         raise InputError(f"phase: {phase!r} of {group!r} is not in a maze.")
@@ -24,7 +24,7 @@ def starts(result: "Result", group: str, phase: str) -> NDArray[np.int64]:
     return ((np.cumsum(totals) - totals)[rows] + earlier)[:, None] + np.cumsum(lengths, axis=1) - lengths
 
 
-def path(result: "Result", group: str, phase: str, trial: int, subject: int) -> list[str]:
+def path(result: Result, group: str, phase: str, trial: int, subject: int) -> list[str]:
     """The places of one trial, from its start to its end."""
     result.cells(group, phase)
     first = starts(result, group, phase)
@@ -35,7 +35,7 @@ def path(result: "Result", group: str, phase: str, trial: int, subject: int) -> 
     return list(result.data["sign_name"].values[result.data["path"].values[start : start + steps + 1]].tolist())
 
 
-def visited(result: "Result", name: str, group: str, phase: str) -> NDArray[np.float64]:
+def visited(result: Result, name: str, group: str, phase: str) -> NDArray[np.float64]:
     """For each (subject, trial), 1 if its path touched a mark or place, else 0."""
     signs = result.labels("sign_name")
     places = {place for maze in result.design["mazes"].values() for place in Maze(**maze).places_named(name)} & set(
@@ -49,7 +49,7 @@ def visited(result: "Result", name: str, group: str, phase: str) -> NDArray[np.f
     return (np.searchsorted(hits, last, "right") > np.searchsorted(hits, first)).astype(float)
 
 
-def path_table(result: "Result") -> pd.DataFrame:
+def path_table(result: Result) -> pd.DataFrame:
     """A row for each place on each path. Step 1 is at the start."""
     if "path" not in result.data:
         raise InputError("paths: the design has no maze.")

@@ -60,7 +60,7 @@ class Wiring:
     boxes: dict[str, Box]
     arrows: dict[tuple[str, str], Arrow]
 
-    def outline(self, sites: Collection[str]) -> "Wiring":
+    def outline(self, sites: Collection[str]) -> Wiring:
         """The same with only the rows of these sites, for a small diagram."""
         rows = {name: [Row(row.site, "") for row in box.rows if row.site in sites] for name, box in self.boxes.items()}
         boxes = {name: box._replace(rows=tuple(dict.fromkeys(rows[name]))) for name, box in self.boxes.items()}

@@ -67,7 +67,7 @@ class FigureFiles:
         self._drawn: dict[str, dict[str, bytes]] = {}
         self._threads: list[threading.Thread] = []
 
-    def add(self, name: str, figure: "Figure") -> None:
+    def add(self, name: str, figure: Figure) -> None:
         """Hand over a finished figure."""
         self._figures[name] = figure
         self._waiting.append(name)

@@ -156,7 +156,7 @@ def _recorded(
     for per, at in (("step", {"step": step or 1}), ("trial", {})):
         try:
             return result.trace(name, per=per, group=group, phase=phase).sel(trial=trial, subject=subject, **at)  # type: ignore[arg-type]
-        except (InputError, KeyError):
+        except InputError, KeyError:
             continue
     return None
 

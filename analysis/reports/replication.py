@@ -102,7 +102,7 @@ def _table(title: str, claims: pd.DataFrame) -> Table:
         "Claim": claims["claim"].mask(claims["claim"].duplicated(), ""),
         "Group": claims["group"],
         "Proportion correct in": claims["check"].map(_measured),
-        "Value [95% interval]": list(map(with_interval, claims["value"], claims["low"], claims["high"])),
+        "Value [95% interval]": list(map(with_interval, claims["value"], claims["low"], claims["high"], strict=True)),
         "Needs": claims["needs"].map(_needs),
         "Verdict": claims["verdict"],
     }

@@ -46,9 +46,9 @@ def screen_page(screen: Screen, svg: bytes) -> str:
             "Group": table["group"],
             "Phase": table["phase"],
             "Measure": table["measure"].map(measure_label),
-            "Sham": list(map(number, table["sham"], table["scale"])),
+            "Sham": list(map(number, table["sham"], table["scale"], strict=True)),
             "Lesioned less sham": list(
-                map(with_interval, *(table[key] for key in ("estimate", "low", "high", "scale")))
+                map(with_interval, *(table[key] for key in ("estimate", "low", "high", "scale")), strict=True)
             ),
         }
     )

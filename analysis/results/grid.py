@@ -31,7 +31,7 @@ class Cell(NamedTuple):
     seeds: Sequence[Sequence[Mapping[str, Any]]] = ()  # each seed's judged checks
 
     @classmethod
-    def over_seeds(cls, seeds: Sequence[Sequence[Mapping[str, Any]]], result: Result, rests_on: str) -> "Cell":
+    def over_seeds(cls, seeds: Sequence[Sequence[Mapping[str, Any]]], result: Result, rests_on: str) -> Cell:
         """From each seed's judged checks."""
         failed = [[check for check in checks if check["verdict"] != "holds"] for checks in seeds]
         if (passes := failed.count([])) == len(seeds):

@@ -80,7 +80,7 @@ class Replication(Stored):
             part["simulation"] = pd.Categorical.from_codes([code], list(self.results)).repeat(len(part))
         return pd.concat(parts, ignore_index=True)
 
-    def figure(self, number: int) -> "Figure":
+    def figure(self, number: int) -> Figure:
         """Our counterpart of one of the paper's figures.
 
         Parameters
@@ -168,6 +168,6 @@ class Replication(Stored):
         return xr.DataTree(xr.Dataset(attrs=attrs), {name: result._tree() for name, result in self.results.items()})
 
     @classmethod
-    def _from_tree(cls, tree: xr.DataTree) -> "Replication":
+    def _from_tree(cls, tree: xr.DataTree) -> Replication:
         results = {name: Result._from_tree(tree.children[name]) for name in json.loads(tree.attrs["simulations"])}
         return cls(results, json.loads(tree.attrs["claims"]))

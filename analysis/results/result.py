@@ -473,7 +473,7 @@ class Result(Stored):
     @cached_property
     def _offers(self) -> list[Offer]:
         offered: list[list[str]] = [text.split(",") if text else [] for text in self.labels("type_offered")]
-        return list(map(Offer, offered, self.labels("type_has_accuracy"), self.labels("type_forced")))
+        return list(map(Offer, offered, self.labels("type_has_accuracy"), self.labels("type_forced"), strict=True))
 
     @cached_property
     def _has_negative_cue(self) -> bool:
@@ -524,7 +524,7 @@ class Result(Stored):
         return xr.DataTree.from_dict(nodes)
 
     @classmethod
-    def _from_tree(cls, tree: xr.DataTree) -> "Result":
+    def _from_tree(cls, tree: xr.DataTree) -> Result:
         traces = {
             (name, per): node.to_dataset()["value"].rename(name)
             for per in ("trial", "step", "ms", "tick")

@@ -29,7 +29,7 @@ def _categories(codes: NDArray[Any], labels: Sequence[Any]) -> pd.Categorical:
     return pd.Categorical.from_codes(recoded[codes], list(distinct), validate=False)
 
 
-def _between_subjects(result: "Result", rows: NDArray[Any]) -> dict[str, Any]:
+def _between_subjects(result: Result, rows: NDArray[Any]) -> dict[str, Any]:
     """The columns that say how a subject was treated: its counterbalancing variant and its group's factors."""
     groups, variants = result.design["groups"].values(), result.data["subject_variant"].values
     columns: dict[str, Any] = {"counterbalance": variants[rows] + 1} if variants.any() else {}
@@ -39,7 +39,7 @@ def _between_subjects(result: "Result", rows: NDArray[Any]) -> dict[str, Any]:
     return columns
 
 
-def subject_table(result: "Result") -> pd.DataFrame:
+def subject_table(result: Result) -> pd.DataFrame:
     """A row per subject. A parameter that is drawn alike in all of a subject's phases gets one column."""
     data, groups = result.data, result.data["subject_group"].values
     columns = {
@@ -57,7 +57,7 @@ def subject_table(result: "Result") -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
+def trial_table(result: Result, subjects: NDArray[Any]) -> pd.DataFrame:
     """The trials of these rows of a result, in the order in which each subject met them."""
     data, width = result.data, result.data.sizes["trial"]
     cell_parts, session_parts = [], []
@@ -111,7 +111,7 @@ def trial_table(result: "Result", subjects: NDArray[Any]) -> pd.DataFrame:
     return pd.DataFrame(table | between | {name: added[name] for name in added if name not in between}, copy=False)
 
 
-def _offered(result: "Result", rows: NDArray[Any], kinds: NDArray[Any]) -> pd.Categorical:
+def _offered(result: Result, rows: NDArray[Any], kinds: NDArray[Any]) -> pd.Categorical:
     """The physical responses on offer in these trials, as in left|right."""
     names, offers = result.labels("response_name"), [text.split(",") for text in result.labels("type_offered")]
     subjects = np.flatnonzero(np.bincount(rows))
@@ -167,7 +167,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     path.write_text(_header(table) + _lines(table), "utf-8", newline="")
 
 
-def write_csv(results: Mapping[str, "Result"], path: Path) -> None:
+def write_csv(results: Mapping[str, Result], path: Path) -> None:
     """Write the trials of several results, with their names, unless empty, in a column `simulation`."""
     with path.open("w", encoding="utf-8", newline="") as file:
         for name, result in results.items():

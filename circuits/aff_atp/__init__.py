@@ -33,7 +33,7 @@ class AffATP(Circuit):
     extended_for = ("retention",)
     departures = OURS
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Wire the parts in the order in which they act within a step."""
         from expectancy.circuits import parts
         from expectancy.circuits.aff_atp import action, classifier, comparator, critic, prospective, retrospective
@@ -51,7 +51,7 @@ class AffATP(Circuit):
         retrospective.learn(net, s_r, reinforced, self.departures)
         prospective.learn(net, e_r, reinforced, self.departures)
 
-    def likelihood(self, net: "Blueprint") -> None:
+    def likelihood(self, net: Blueprint) -> None:
         """The circuit's own choice rule."""
         from expectancy.circuits.parts import likelihoods
 

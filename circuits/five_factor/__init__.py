@@ -29,7 +29,7 @@ class FiveFactor(Circuit):
     step = 0.1
     unbounded = ()  # every weight is a running average
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Wire the parts in the order in which they act within a step."""
         from expectancy.circuits.five_factor import actions, anticipation, propagation, reflexes, signs
 

@@ -30,7 +30,7 @@ class PhysiologicalAffATP(Circuit):
     shown = ("Vm", "Vo", "delta_m", "delta_o", "E_pes", "E_opt", "C", "Cr", "sr", "a", "dopamine_level")
     unbounded = ()  # every weight is clipped
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Make the populations and their synapses. Brian2 schedules them."""
         from expectancy.circuits.physiological import actors, affect, critic, senses, transmitters
 

@@ -38,7 +38,7 @@ class ActorCritic(Circuit):
     extended_for = ("retention", "punishment")
     unbounded = ("Vm", "Va")
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Every error after the choice counts for or against it."""
         from brian2 import NeuronGroup, Synapses
 

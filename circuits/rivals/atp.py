@@ -37,7 +37,7 @@ class ATP(Circuit):
     free = {"beta_critic": (0, 1)} | FREE
     regressors = {"value": "value", "prediction_error": "delta_m"}
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """An expectancy cues responses by as much as it leads the others, once each is weighed by its drive."""
         from brian2 import NeuronGroup
 
@@ -90,7 +90,7 @@ class ATP(Circuit):
         # An expectancy's links are reinforced by its own outcome alone.
         prospective.learn(net, e_r, reinforced, reinforcer="e_r_rate * met * reinforcer")
 
-    def likelihood(self, net: "Blueprint") -> None:
+    def likelihood(self, net: Blueprint) -> None:
         """The circuit's own choice rule."""
         from expectancy.circuits.parts import likelihoods
 

@@ -33,7 +33,7 @@ class PearceConfigural(Circuit):
     extended_for = ("punishment",)
     unbounded = ("expected",)
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """A pattern that is new recruits the next free unit."""
         from brian2 import NeuronGroup, Synapses
 

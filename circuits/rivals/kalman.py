@@ -28,7 +28,7 @@ class Kalman(TrialLevel):
     senses = replace(TrialLevel.senses, time=True)
     rule = "V += doubt / (outcome_doubt + outcome_variance) * delta_m  # that ratio is the Kalman gain"
 
-    def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
+    def _further_links(self, net: Blueprint, cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
         """The covariance does not depend on the outcome, so the links for reward and for punishment share it."""
         from brian2 import NeuronGroup, Synapses
 

@@ -28,7 +28,7 @@ class Moren(Circuit):
     senses = Senses(magnitudes=(0, float("inf")), intensity=True, contexts=True, delay=False, responses=False)
     unbounded = ()  # V stops growing once it has reached the reward, and W is clipped
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """The sites have the names of the Aff-ATP critics that correspond to the two regions."""
         from brian2 import NeuronGroup, Synapses
 

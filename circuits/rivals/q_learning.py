@@ -45,7 +45,7 @@ class QLearning(RescorlaWagner):
         """Its first response can be favoured, so counterbalancing moves the roles between its units."""
         return False
 
-    def choose(self, net: "Blueprint") -> None:
+    def choose(self, net: Blueprint) -> None:
         """The stimulus's Pavlovian value, `expected`, invigorates acting if good, and inhibits it if bad."""
         from brian2 import NeuronGroup
 

@@ -48,7 +48,7 @@ class RescorlaWagner(TrialLevel):
     rule = f"V += {RATE} * seen_pre * delta_m"
     response_rule = f"Q += {RATE} * seen_pre * retained * u * delta_q"
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Beside the rule for stimuli, the same rule for the response that was made."""
         from brian2 import NeuronGroup, Synapses
 
@@ -77,7 +77,7 @@ class RescorlaWagner(TrialLevel):
         net.population_site("magnitude_error", "delta_q", "", SIGNED, only_on=over)
         net.run(s_r, self.response_rule, learns={"Q": "s_r_learning"}, during="ending", only_on=over)
 
-    def _by_kind(self, net: "Blueprint") -> None:
+    def _by_kind(self, net: Blueprint) -> None:
         """The same rule for each kind of outcome. As it is linear, these strengths sum to `V`."""
         from brian2 import NeuronGroup, Synapses
 
@@ -107,7 +107,7 @@ class RescorlaWagner(TrialLevel):
         rule = f"V_kind += {RATE} * seen_pre * (got_post - foreseen_post)"
         net.run(links, rule, learns={"V_kind": "s_o_learning"}, during="ending", only_on=("predictor", "over"))
 
-    def choose(self, net: "Blueprint") -> None:
+    def choose(self, net: Blueprint) -> None:
         """A softmax of the responses' values."""
         from expectancy.circuits import parts
 
@@ -129,7 +129,7 @@ class WithConfiguralCues(TrialLevel):
     senses = replace(TrialLevel.senses, salience=True)
     rule = RescorlaWagner.rule
 
-    def _further_links(self, net: "Blueprint", cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
+    def _further_links(self, net: Blueprint, cues: Any, predictor: Any, name: str) -> list[tuple[Any, str, str]]:
         from brian2 import Synapses
 
         from expectancy.circuits import parts

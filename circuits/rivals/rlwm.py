@@ -59,7 +59,7 @@ class RLWM(Circuit):
     regressors = {"value": "worth", "prediction_error": "delta_q"}
     unbounded = ("slow", "held")
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Both systems read the stimuli, their policies are mixed, and both learn as the trial ends."""
         from brian2 import NeuronGroup, Synapses
 
@@ -132,7 +132,7 @@ class RLWM(Circuit):
         net.run(memory, f"W += {heeded} * ({error})", learns={"W": "memory_learning"}, **gates)
         net.run(actor, "repeated = where(ending * instrumental == 1, u, repeated)", only_on=over)
 
-    def likelihood(self, net: "Blueprint") -> None:
+    def likelihood(self, net: Blueprint) -> None:
         """The mixed policy."""
         from expectancy.circuits.parts import likelihoods
 

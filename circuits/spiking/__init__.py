@@ -27,7 +27,7 @@ class SpikingAffATP(Circuit):
     subjects = 32
     unbounded = ()  # every weight is clipped
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Wire the populations in the order in which spikes pass through them."""
         from expectancy.circuits.spiking import actors, affect, critic, senses
         from expectancy.circuits.spiking.tissue import Tissue

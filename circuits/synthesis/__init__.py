@@ -41,7 +41,7 @@ class Synthesis(Circuit):
     tuned_on = tuple(TUNED_ON.split())
     unbounded = ("V", "habit")
 
-    def build(self, net: "Blueprint") -> None:
+    def build(self, net: Blueprint) -> None:
         """Within a step: signs, the critics' values and errors, the choice, and then all learning."""
         from expectancy.circuits import parts
         from expectancy.circuits.synthesis import actors, critics, signs

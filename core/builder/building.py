@@ -83,13 +83,13 @@ def _explained() -> Iterator[None]:
 
 
 def _build(net: Blueprint, build: Stage) -> None:
-    before = np.random.get_state()
+    before: Any = np.random.get_state()
     try:
         build(net)
-        after = np.random.get_state()
+        after: Any = np.random.get_state()
     finally:
         np.random.set_state(before)
-    if not all(np.array_equal(*pair) for pair in zip(before, after, strict=True)):
+    if not all(map(np.array_equal, before, after, strict=True)):
         raise InputError(
             "it uses or seeds NumPy's global random numbers, which would be the same in all subjects. Write 'rand()' "
             "or 'randn()' in a string for each subject's own, or use np.random.default_rng(SEED) for shared ones."

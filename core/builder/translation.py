@@ -41,7 +41,7 @@ class Term(NamedTuple):
     code: str
     kind: str
 
-    def as_kind(self, kind: str) -> "Term":
+    def as_kind(self, kind: str) -> Term:
         """The same value in another type."""
         if kind == self.kind:
             return self
@@ -51,7 +51,7 @@ class Term(NamedTuple):
         return Term(f"(1.0 * {whole})" if kind == "f" else whole, kind)
 
     @property
-    def number(self) -> "Term":
+    def number(self) -> Term:
         """For arithmetic, in which NumPy would treat truth values as such."""
         return self.as_kind("i") if self.kind == "b" else self
 
@@ -96,7 +96,7 @@ def target_of(node: Any) -> str:
 class Translator:
     """Fills one task, whose code belongs to the group of `scope`."""
 
-    def __init__(self, lowering: "Lowering", scope: Scope, task: Task) -> None:
+    def __init__(self, lowering: Lowering, scope: Scope, task: Task) -> None:
         self.lowering, self.spec, self.scope, self.task = lowering, lowering.spec, scope, task
         self.size = self.spec.parts[task.part].size
         self.terms: dict[str, Term] = {}  # temporaries, and names that the caller gives

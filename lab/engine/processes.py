@@ -26,7 +26,7 @@ class Processes:
         self._closed = False
         self._owners = [self, *([_thread.job] if hasattr(_thread, "job") else [])]
 
-    def __enter__(self) -> "Processes":
+    def __enter__(self) -> Processes:
         self._guarded.enter_context(GUARDIAN.watching())
         return self
 

@@ -46,7 +46,7 @@ class Tile:
         write_arrays(folder / TABLES, [np.array([len(self.switches)], np.int64), self.switches.ravel(), *tables])
 
     @classmethod
-    def read(cls, folder: Path, spec: Spec) -> "Tile":
+    def read(cls, folder: Path, spec: Spec) -> Tile:
         """The tile that `write` left in `folder`."""
         with (folder / TABLES).open("rb") as file:
             seats, switches, *tables = (
@@ -63,7 +63,7 @@ class Log:
     rows: NDArray[np.void]  # with a field for each variable and, if the group has several, the `unit`
     counts: NDArray[np.int64]  # of each seat's rows
 
-    def of(self, first: int, seats: int) -> "Log":
+    def of(self, first: int, seats: int) -> Log:
         """The part of so many seats, from `first` on."""
         start, counts = self.counts[:first].sum(), self.counts[first : first + seats]
         return Log(self.rows[start : start + counts.sum()], counts)

@@ -177,7 +177,7 @@ def _whole_groups(groups: pd.Series) -> list[Numbers]:
 
 
 def _some_at_a_time(lengths: Numbers, job: Job) -> list[Numbers]:
-    cores = max(1, min(job.engine.jobs, lengths.sum() // WORTHWHILE))
+    cores = max(1, min(job.engine.jobs, int(lengths.sum()) // WORTHWHILE))
     count = cores * math.ceil(lengths.sum() / (cores * PIECE))
     return np.array_split(np.arange(len(lengths)), min(count, len(lengths)))
 

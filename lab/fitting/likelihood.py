@@ -153,7 +153,7 @@ class Likelihood:
             try:
                 arrays[name] = np.asarray(given, float)
                 wider = np.broadcast_shapes(shape, arrays[name].shape)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 wider = ()
             if len(wider) not in (1, 2) or wider[-1] != shape[-1] or not wider[0]:
                 raise InputError(

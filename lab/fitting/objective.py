@@ -26,7 +26,7 @@ class Objective:
         """All subjects' numbers."""
         return np.arange(len(self.low))
 
-    def only(self, trials: NDArray[np.bool_]) -> "Objective":
+    def only(self, trials: NDArray[np.bool_]) -> Objective:
         """The likelihood of some trials alone. Subjects without a scored one among them drop out."""
         rows = self.replay.trials
         people = np.unique(rows["person"][trials & rows["scored"]])

@@ -41,7 +41,7 @@ class Normal:
         apart = (z - mean) / deviation
         return -0.5 * (np.einsum("...k,...k", apart, apart) + np.log(2 * np.pi * deviation**2).sum(axis=-1))
 
-    def predictive(self, widening: float = 1) -> "Normal":
+    def predictive(self, widening: float = 1) -> Normal:
         """One distribution for a new subject, over all draws."""
         return Normal(
             self.mean.mean(axis=0), widening * np.sqrt(self.mean.var(axis=0) + (self.deviation**2).mean(axis=0))

@@ -56,7 +56,7 @@ class Replay:
     seed: int
     probes: Sequence[Probe] | None = None  # if None, the network gives the likelihood and nothing else
 
-    def only(self, wanted: NDArray[np.bool_]) -> "Replay":
+    def only(self, wanted: NDArray[np.bool_]) -> Replay:
         """A replay that scores only these trials, and leaves out what cannot bear on them. Workers can run it."""
         rows = self.trials.assign(scored=self.trials["scored"] & wanted, key=self._keys[self.trials["block"]])
         rows = rows[rows["scored"][::-1].groupby(rows["block"].to_numpy()[::-1]).cummax().to_numpy()[::-1]]
@@ -103,7 +103,7 @@ class Replay:
         rests = [*self._blocks["first"], len(self.trials)]  # type 0 comes before and after each block
         return tables | {"scheduled": np.insert(self.trials["type"].to_numpy() + 1, rests, 0)}, settings
 
-    def run(self, engine: Engine, people: Numbers, values: Values, take: Callable[["Seats", Logs], None]) -> None:
+    def run(self, engine: Engine, people: Numbers, values: Values, take: Callable[[Seats, Logs], None]) -> None:
         """Run these subjects, who may repeat, under each candidate. `take` gets each tile's seats and logs."""
         first, stop = (np.searchsorted(self._blocks["person"], people, side) for side in ("left", "right"))
         blocks, owners = ranges(first, stop - first), np.repeat(np.arange(len(people)), stop - first)
@@ -143,7 +143,7 @@ class Replay:
     def totals(self, engine: Engine, people: Numbers, values: Values) -> Floats:
         """The log likelihood, as (candidates, subjects)."""
         lengths, count = self.lengths[people], _candidates(values)
-        step, sums = max(1, AT_A_TIME // lengths.sum()), []
+        step, sums = max(1, AT_A_TIME // int(lengths.sum())), []
         for start in range(0, count, step):
             some = {name: given[start : start + step] for name, given in values.items()}
             sums.append(np.add.reduceat(self.log_p(engine, people, some), np.cumsum(lengths) - lengths, axis=1))
@@ -183,7 +183,7 @@ class Seats:
     owners: Numbers  # each block's column in `values`
     columns: slice  # where its trials stand among all that were asked for
     values: Values
-    use: Callable[["Seats", Logs], None]
+    use: Callable[[Seats, Logs], None]
 
     def __post_init__(self) -> None:
         self.count, self.lengths = _candidates(self.values), self.replay._blocks["length"][self.blocks]

@@ -36,10 +36,10 @@ class Optima:
     information: Floats  # the outer product of each trial's scores: (searches, names, names)
     converged: NDArray[np.bool_]
 
-    def __getitem__(self, which: NDArray[np.bool_] | Numbers) -> "Optima":
+    def __getitem__(self, which: NDArray[np.bool_] | Numbers) -> Optima:
         return Optima(*(getattr(self, field.name)[which] for field in fields(self)))
 
-    def __setitem__(self, which: NDArray[np.bool_] | Numbers, other: "Optima") -> None:
+    def __setitem__(self, which: NDArray[np.bool_] | Numbers, other: Optima) -> None:
         for field in fields(self):
             getattr(self, field.name)[which] = getattr(other, field.name)
 

@@ -75,7 +75,9 @@ class Units:
         self.casts = [Cast() for _ in range(rows["block"].iloc[-1] + 1)]
         situation, cases = distinct(rows[["block", "person", "stimulus", "context", "offered", "no_go"]])
         self._cast_responses(cases, choices.subjects["responses"].tolist())
-        self.situations = list(map(self._situation, cases.index, *(cases[name].tolist() for name in cases)))
+        self.situations = list(
+            map(self._situation, cases.index, *(cases[name].tolist() for name in cases), strict=True)
+        )
         made, pairs = distinct(rows[["block", "response"]])
         responses = [self.casts[block].response.index(name) if name else NONE for block, name in pairs.to_numpy()]
         self.trials = rows[["person", "block", "scored", "held_out", "probe", "retention"]].assign(

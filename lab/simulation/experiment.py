@@ -76,7 +76,7 @@ class Experiment:
         """In all designs."""
         return sum(study.height for study in self.studies)
 
-    def tiles(self, size: int) -> Iterator["Seating"]:
+    def tiles(self, size: int) -> Iterator[Seating]:
         """All subjects, `size` at a time."""
         batches, taken = list[Seated](), 0
         for logbook in self.logbooks:

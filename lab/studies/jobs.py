@@ -104,7 +104,7 @@ class Job:
         try:
             with np.load(self.checkpoints / f"{number}.npz", allow_pickle=False) as file:
                 return dict(file)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # none, or damaged: it is done again
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:  # none, or damaged: it is done again
             return None
 
     def _keep(self, number: int, arrays: Arrays) -> None:

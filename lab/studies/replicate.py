@@ -82,7 +82,7 @@ def replicate(
     subjects = chosen.subjects if subjects is None else subjects
     designs = [override(load_design(bundled()[name]), subjects, seed) for name in names]
     if {*LINKS, *CRITIC} <= network.variables.keys() and "lag" in network.axes:  # the figures show one trace unit
-        designs = list(map(_recorded, names, designs))
+        designs = list(map(_recorded, names, designs, strict=True))
     experiment = Experiment([for_circuit(design, chosen) for design in designs], chosen)
     checks = tomllib.loads((LIBRARY / "lowe-billing-claims.toml").read_text("utf-8"))["claims"]
     destination = Destination(out, overwrite, result_files(PAPER_FIGURES, csv))

@@ -137,7 +137,7 @@ def _axes(vary: Mapping[str, Values] | Sequence[str]) -> dict[str, NDArray[np.fl
                 values = np.linspace(float(grid[1]), float(grid[2]), int(grid[3])).round(12)
             else:
                 values = np.array(re.split("[:,]", given) if isinstance(given, str) else given, float).reshape(-1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             values = np.array([])
         mixed = isinstance(given, str) and ":" in given and ("," in given or (not grid and len(values) != 2))
         if grid and len(values) == 1 and float(grid[1]) != float(grid[2]):

@@ -21,7 +21,7 @@ from expectancy.simulation.run import prepare
 def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     cells = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def list_designs() -> Text:

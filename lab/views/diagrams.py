@@ -124,7 +124,7 @@ class Snapshot:
     @classmethod
     def of(
         cls, design: Design, group: str, phase: str | None, trial: int | None, step: int | None, subject: int
-    ) -> "Snapshot":
+    ) -> Snapshot:
         """By default, the last trial of the group's last phase."""
         phases = design.resolved().groups[group].phases
         if (phase := list(phases)[-1] if phase is None else phase) not in phases:
@@ -145,7 +145,8 @@ class Snapshot:
         choosing = arrays.pop("choosing").dropna("step")
         if not choosing.size:
             raise InputError(f"diagram: subject {self.subject} met the criterion before trial {self.trial}.")
-        step, steps = int(choosing.idxmax()) if self.step is None else self.step, choosing["step"].values.tolist()
+        steps = choosing["step"].values.tolist()
+        step = int(choosing.to_series().idxmax()) if self.step is None else self.step
         if step not in steps:
             raise InputError(f"diagram: there is no step {step}; that trial has steps {steps[0]} to {steps[-1]}.")
         marks.values = {name: array.sel(step=step).values for name, array in arrays.items()}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from expectancy.views.explorer import Explorer
 
 
-def explore(*designs: Source, subjects: int | None = None, circuit: AnyCircuit = None) -> "Explorer":
+def explore(*designs: Source, subjects: int | None = None, circuit: AnyCircuit = None) -> Explorer:
     """Open a widget that compares a group's lesioned subjects with intact ones, as sliders move.
 
     It runs in a notebook, and needs the extra `notebook`.

@@ -21,7 +21,7 @@ def as_written(design: Design) -> dict[str, Any]:
             if phase.maze:
                 written["trials"] = phase.trials[0].count
             else:
-                written["trials"] = list(map(_trial, phase.trials, written["trials"]))
+                written["trials"] = list(map(_trial, phase.trials, written["trials"], strict=True))
     return fields
 
 

@@ -117,5 +117,5 @@ class Picture(Panel):
         choosing = self._recorded[moment].trace("choosing").squeeze(["group", "subject", "trial"]).dropna("step")
         self.step.max = max([1, *choosing["step"].values.tolist()])
         if choosing.size and not self._step_chosen:
-            self.step.value, self._step_chosen = int(choosing.idxmax()), True
+            self.step.value, self._step_chosen = int(choosing.to_series().idxmax()), True
         Snapshot(LESIONED, *moment, self.step.value, 1).mark(marks, self._recorded[moment])

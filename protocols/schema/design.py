@@ -366,7 +366,7 @@ class Phase(Conditions):
         return self
 
     @classmethod
-    def from_traces(cls, stimuli: Mapping[str, ArrayLike], reward: ArrayLike, **fields: Any) -> "Phase":
+    def from_traces(cls, stimuli: Mapping[str, ArrayLike], reward: ArrayLike, **fields: Any) -> Phase:
         """Make a Pavlovian phase from arrays of shape (trials, steps).
 
         Parameters
@@ -455,7 +455,7 @@ class Group(Conditions):
     # A group that is `like` another lists only its own keys. In a copy, the defaults of the rest would replace what it
     # inherits.
 
-    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+    def __iter__(self) -> Generator[tuple[str, Any]]:
         return ((key, value) for key, value in super().__iter__() if self._lists(key))
 
     @model_serializer(mode="wrap")
@@ -571,7 +571,7 @@ class Design(Conditions):
         default_factory=FilledIn, description="only in a result's design: which of its values were defaults"
     )
 
-    def replace(self, **fields: Any) -> "Design":
+    def replace(self, **fields: Any) -> Design:
         """Change top-level keys, and check the design anew.
 
         Parameters
@@ -595,7 +595,7 @@ class Design(Conditions):
             editing.check_resized(changed.subjects, changed._spelled_out())
         return changed
 
-    def with_parameters(self, **values: float | Spread | Mapping[str, float]) -> "Design":
+    def with_parameters(self, **values: float | Spread | Mapping[str, float]) -> Design:
         """Change parameters of the design's circuit. A group's or a phase's own values still win.
 
         Parameters
@@ -625,7 +625,7 @@ class Design(Conditions):
         defaults = self.filled_in.parameters
         return {name: value for name, value in (self.circuit.model_extra or {}).items() if value != defaults.get(name)}
 
-    def with_lesions(self, lesions: Mapping[str, Any], *, like: str | None = None) -> "Design":
+    def with_lesions(self, lesions: Mapping[str, Any], *, like: str | None = None) -> Design:
         """Add lesioned groups, each on the same random draws as its sham.
 
         Parameters
@@ -647,7 +647,7 @@ class Design(Conditions):
         """
         return self.replace(groups=self.groups | editing.lesioned_groups(self._spelled_out(), lesions, like))
 
-    def only(self, *groups: str) -> "Design":
+    def only(self, *groups: str) -> Design:
         """Keep some groups, in the colours that they had. Checks and keys that need other groups are dropped.
 
         Parameters
@@ -687,7 +687,7 @@ class Design(Conditions):
         unused = {"filled_in"} if self.filled_in == FilledIn() else None
         return self.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=unused)
 
-    def resolved(self) -> "Design":
+    def resolved(self) -> Design:
         """Spell out what groups inherit.
 
         Returns

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from expectancy.protocols.schema.design import Conditions, Design, Group
 
 
-def check_resized(subjects: int, groups: Mapping[str, "Group"]) -> None:
+def check_resized(subjects: int, groups: Mapping[str, Group]) -> None:
     """Raise if the design's new size would be that of none of its groups."""
     if all(group.subjects not in (None, subjects) for group in groups.values()):
         raise InputError(
@@ -21,7 +21,7 @@ def check_resized(subjects: int, groups: Mapping[str, "Group"]) -> None:
         )
 
 
-def check_parameters_reach(names: Iterable[str], groups: Mapping[str, "Group"]) -> None:
+def check_parameters_reach(names: Iterable[str], groups: Mapping[str, Group]) -> None:
     """Raise if the design's new value of a parameter would hold in no phase."""
     set_in_phases = [
         group.parameters | phase.parameters for group in groups.values() for phase in group.phases.values()
@@ -31,7 +31,7 @@ def check_parameters_reach(names: Iterable[str], groups: Mapping[str, "Group"]) 
             raise InputError(f"with_parameters: {name} would have no effect: every group or phase sets its own.")
 
 
-def lesioned_groups(groups: Mapping[str, "Group"], lesions: Mapping[str, Any], like: str | None) -> dict[str, Any]:
+def lesioned_groups(groups: Mapping[str, Group], lesions: Mapping[str, Any], like: str | None) -> dict[str, Any]:
     """For each entry of `lesions`, the group `like` with those lesions added."""
     intact = [name for name, group in groups.items() if not group.lesions] or list(groups)
     if like is None and len(intact) > 1:
@@ -50,7 +50,7 @@ def lesioned_groups(groups: Mapping[str, "Group"], lesions: Mapping[str, Any], l
     return {name: sham | {"lesions": groups[like].lesions + added_lesions} for name, added_lesions in added.items()}
 
 
-def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[str]) -> dict[str, Any]:
+def narrowed(design: Design, known: Mapping[str, Group], groups: Sequence[str]) -> dict[str, Any]:
     """Some of its `known` groups, with the records, checks, cues and innate links that need no others."""
     for name in groups:
         if name not in known:
@@ -79,7 +79,7 @@ def narrowed(design: "Design", known: Mapping[str, "Group"], groups: Sequence[st
     return fields
 
 
-def without_idle_keys(narrow: "Design", whole: "Design") -> dict[str, Any]:
+def without_idle_keys(narrow: Design, whole: Design) -> dict[str, Any]:
     """The fields of `narrow`, less the keys that only other groups of `whole` feel."""
     fields, mistakes = narrow.plain(), idle_keys(whole.resolved())
     for *tables, key in reversed([path for path in idle_keys(narrow.resolved()) if path not in mistakes]):
@@ -90,7 +90,7 @@ def without_idle_keys(narrow: "Design", whole: "Design") -> dict[str, Any]:
     return fields
 
 
-def _stimuli(groups: Collection["Group"]) -> set[str]:
+def _stimuli(groups: Collection[Group]) -> set[str]:
     phases = [phase for group in groups for phase in group.phases.values()]
     trials = [trial for phase in phases for trial in phase.trials]
     levels: list[Conditions] = [*groups, *phases, *trials]

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -11,10 +11,8 @@ from expectancy.core.limits import LIMITS
 from expectancy.core.model import Model, Number, Whole
 from expectancy.protocols.schema import notation
 
-Table = TypeVar("Table", bound=Model)
 
-
-def documents_its_keys(model: type[Table]) -> type[Table]:
+def documents_its_keys[Table: Model](model: type[Table]) -> type[Table]:
     """Add a section "Parameters" to a model's docstring from its keys' descriptions, so that `help` shows them."""
     summary, heading, examples = inspect.cleandoc(model.__doc__ or "").partition("Examples\n")
     keys = "".join(f"{name}\n    {field.description}\n" for name, field in model.model_fields.items())

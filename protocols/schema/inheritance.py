@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from expectancy.protocols.schema.lesions import Lesion
 
 
-def spelled_out(groups: Mapping[str, "Group"]) -> dict[str, "Group"]:
+def spelled_out(groups: Mapping[str, Group]) -> dict[str, Group]:
     """The groups without `like`, each with its stream."""
     whole = {name: _inherit(groups, name, ()) for name in groups}
     for name, group in whole.items():
@@ -19,7 +19,7 @@ def spelled_out(groups: Mapping[str, "Group"]) -> dict[str, "Group"]:
     return {name: group.model_copy(update={"stream": groups[name].stream or name}) for name, group in whole.items()}
 
 
-def _inherit(groups: Mapping[str, "Group"], name: str, heirs: tuple[str, ...]) -> "Group":
+def _inherit(groups: Mapping[str, Group], name: str, heirs: tuple[str, ...]) -> Group:
     group = groups[name]
     if group.like is None:
         return group
@@ -34,7 +34,7 @@ def _inherit(groups: Mapping[str, "Group"], name: str, heirs: tuple[str, ...]) -
     return parent.model_copy(update=written | merged | {"like": None, "colour": group.colour})
 
 
-def _merged_phases(name: str, group: "Group", parent: "Group") -> dict[str, "Phase"]:
+def _merged_phases(name: str, group: Group, parent: Group) -> dict[str, Phase]:
     """A new phase goes before the next inherited one that the group writes, and otherwise last."""
     written = [phase for phase in group.phases if phase in parent.phases]
     if written != (expected := [phase for phase in parent.phases if phase in written]):
@@ -52,7 +52,7 @@ def _merged_phases(name: str, group: "Group", parent: "Group") -> dict[str, "Pha
     return {phase: phases[phase] for phase in order}
 
 
-def without_empty_phases(name: str, group: "Group") -> "Group":
+def without_empty_phases(name: str, group: Group) -> Group:
     """`group` without the phases that it sits out. A lesion that begins or ends in one does so with the next trial."""
     phases: dict[str, Phase] = {}
     waited = 0.0  # an empty phase's time away passes before the next
@@ -70,7 +70,7 @@ def without_empty_phases(name: str, group: "Group") -> "Group":
     return group.model_copy(update={"phases": phases, "lesions": lesions})
 
 
-def _moved(place: str, lesion: "Lesion", phases: Mapping[str, "Phase"]) -> "Lesion":
+def _moved(place: str, lesion: Lesion, phases: Mapping[str, Phase]) -> Lesion:
     order, empty = list(phases), {key for key, phase in phases.items() if not phase.trials}
     changes: dict[str, Any] = {"during": lesion.during and [key for key in lesion.during if key not in empty]}
     for end, point in (("from_", lesion.from_), ("until", lesion.until)):

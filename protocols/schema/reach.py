@@ -13,13 +13,13 @@ Path = tuple[str | int, ...]  # of a key, in the design's file
 Finding = tuple[Path, Any, str | None]  # a key, its value, and why it has no effect, if it has none
 
 
-def check_reach(design: "Design") -> None:
+def check_reach(design: Design) -> None:
     """Raise if a key of a resolved design has no effect."""
     for path, reason in idle_keys(design).items():
         raise FieldError(path, f"it would have no effect: {reason}.")
 
 
-def idle_keys(design: "Design") -> dict[Path, str]:
+def idle_keys(design: Design) -> dict[Path, str]:
     """The keys of a resolved design that have no effect, each with the reason.
 
     Groups share keys through `like`, so a key counts as felt if any group that has the same one feels it.
@@ -33,7 +33,7 @@ def idle_keys(design: "Design") -> dict[Path, str]:
     return {path: why for path, _, why in _conditions((), design, _trials(phases)) if why} | idle
 
 
-def outcomes_met(phases: Iterable["Phase"], outcomes: Mapping[str, "Outcome"]) -> set[str]:
+def outcomes_met(phases: Iterable[Phase], outcomes: Mapping[str, Outcome]) -> set[str]:
     """The outcomes that these phases can pay, with the parts of mixes."""
     names: set[str] = set()
     for phase in phases:
@@ -43,16 +43,16 @@ def outcomes_met(phases: Iterable["Phase"], outcomes: Mapping[str, "Outcome"]) -
     return names | {part for name in names & outcomes.keys() for part in outcomes[name].mix or ()}
 
 
-def _kinds(names: Iterable[str], outcomes: Mapping[str, "Outcome"]) -> set[str]:
+def _kinds(names: Iterable[str], outcomes: Mapping[str, Outcome]) -> set[str]:
     parts = {part for name in names for part in (name in outcomes and outcomes[name].mix) or [name]}
     return {(part in outcomes and outcomes[part].kind) or part for part in parts} - {"none"}
 
 
-def _trials(phases: Iterable["Phase"]) -> list["Trial"]:
+def _trials(phases: Iterable[Phase]) -> list[Trial]:
     return [trial for phase in phases if not phase.maze for trial in phase.trials]
 
 
-def _conditions(path: Path, level: "Conditions", trials: Sequence["Trial"]) -> Iterator[Finding]:
+def _conditions(path: Path, level: Conditions, trials: Sequence[Trial]) -> Iterator[Finding]:
     """The conditions that a design, group, phase or trial sets for its `trials`."""
     for key in ("steps", "response_step", "reward_step", "context", "retention", "responses", "withhold"):
         reason = None
@@ -66,7 +66,7 @@ def _conditions(path: Path, level: "Conditions", trials: Sequence["Trial"]) -> I
             yield (*path, key), value, reason
 
 
-def _of_group(group: "Group", design: "Design") -> Iterator[Finding]:
+def _of_group(group: Group, design: Design) -> Iterator[Finding]:
     outcomes = design.outcomes
     met = outcomes_met(group.phases.values(), outcomes)
     yield from _conditions((), group, _trials(group.phases.values()))
