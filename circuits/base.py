@@ -1,5 +1,7 @@
 """The base classes of learning models, and of their parameters."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names that only mypy imports
+
 import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar

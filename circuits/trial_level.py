@@ -1,5 +1,7 @@
 """A base for models that learn once a trial from a summed prediction, as most of learning theory's do."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names that only mypy imports
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -1,5 +1,7 @@
 """The result of replicating Lowe & Billing (2017): one `Result` per simulation, and the paper's claims."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names that only mypy imports
+
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager

@@ -1,5 +1,7 @@
 """`explore`: sliders for a design's lesions and parameters, in a notebook."""
 
+from __future__ import annotations  # or `inspect.signature` fails on names that only mypy imports
+
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
