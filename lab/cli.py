@@ -109,7 +109,7 @@ def sweep(
     target: Target = "auto",
 ) -> None:
     """Run a design over many values of its parameters."""
-    print(f"{expectancy.sweep(**locals())}\n\nWrote {out / 'sweep.html'} and {out / 'sweep.csv'}")
+    print(f"{_call('sweep', **locals())}\n\nWrote {out / 'sweep.html'} and {out / 'sweep.csv'}")
 
 
 @app.command()
@@ -138,7 +138,7 @@ def screen(
     target: Target = "auto",
 ) -> None:
     """Lesion every site, and compare with a sham."""
-    print(f"{expectancy.screen(**locals())}\n\nWrote {out / 'screen.html'} and {out / 'screen.csv'}")
+    print(f"{_call('screen', **locals())}\n\nWrote {out / 'screen.html'} and {out / 'screen.csv'}")
 
 
 @app.command()
@@ -212,7 +212,7 @@ def fit(
     target: Target = "auto",
 ) -> None:
     """Fit a circuit to subjects' choices."""
-    print(f"{expectancy.fit(**locals())}\n\nWrote {out / 'report.html'}, fits.csv and regressors.csv")
+    print(f"{_call('fit', **locals())}\n\nWrote {out / 'report.html'}, fits.csv and regressors.csv")
 
 
 @app.command()
@@ -237,7 +237,7 @@ def fit_lesion(
     target: Target = "auto",
 ) -> None:
     """Rank a circuit's sites by how well each explains a lesioned group."""
-    print(f"{expectancy.fit_lesion(**locals())}\n\nWrote {out / 'report.html'} and sites.csv")
+    print(f"{_call('fit_lesion', **locals())}\n\nWrote {out / 'report.html'} and sites.csv")
 
 
 @app.command()
@@ -311,12 +311,17 @@ def diagram(
     print(f"Wrote {out}")
 
 
-def _simulate(function: str, **options: Any) -> None:
+def _call(function: str, **options: Any) -> Any:
+    """A public function's result, with helpers to draw its figures."""
     from expectancy.analysis.plots.drawing import helpers
 
-    with helpers(options["jobs"] or usable_cores()):  # first, so that they load while this process does
-        result, out = getattr(expectancy, function)(**options), options["out"]
-    print(f"{result}\n\nWrote {out / 'report.html'} and {out / 'result.nc'}")
+    cores = options["jobs"] or usable_cores()
+    with helpers(cores if function in ("run", "replicate") else min(cores, 2)):  # first, so that they load meanwhile
+        return getattr(expectancy, function)(**options)
+
+
+def _simulate(function: str, **options: Any) -> None:
+    print(f"{_call(function, **options)}\n\nWrote {options['out'] / 'report.html'} and {options['out'] / 'result.nc'}")
 
 
 class Stopped(BaseException):

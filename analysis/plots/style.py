@@ -3,7 +3,7 @@
 import functools
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
@@ -125,24 +125,39 @@ def save_figure(figure: Figure | Axes, path: str | PathLike[str], *, dpi: int = 
 
 
 def as_svg(figure: Figure) -> bytes:
-    """A figure as SVG."""
-    return _rendered(figure, "svg")
+    """A finished figure as SVG."""
+    return in_formats(figure, ["svg"])["svg"]
 
 
-def in_all_formats(figure: Figure) -> dict[str, bytes]:
-    """A figure's file in each format. It is laid out only once."""
+def lay_out(figure: Figure) -> None:
+    """Lay a finished figure out, once and for all."""
     figure.set_dpi(REPORT_DPI)
+    for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
+        axis.set_label_coords(0.5, 0.5)  # or Matplotlib would measure every tick, to place a label that is not there
     with _drawing():
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)  # with "none", each save would still draw twice
-    return {kind: _rendered(figure, kind) for kind in FORMATS}
 
 
-def save_in_all_formats(figure: Figure, path: Path) -> None:
-    """Write a figure under this name, with each suffix."""
-    for kind, content in in_all_formats(figure).items():
-        path.with_suffix(f".{kind}").write_bytes(content)
+def in_formats(figure: Figure, kinds: Sequence[str]) -> dict[str, bytes]:
+    """A finished figure's file in each of these formats."""
+    lay_out(figure)
+    files = {}
+    for kind in kinds:
+        files[kind] = _rendered(figure, kind)
+        if kind == "png":  # the others are drawn at another scale
+            _pin_labels(figure)
+    return files
+
+
+def _pin_labels(figure: Figure) -> None:
+    """Keep titles and axis labels where they were just drawn. To place them, Matplotlib measures every tick again."""
+    for ax in figure.axes:
+        ax._autotitlepos = False  # type: ignore[attr-defined]
+        for axis in (ax.xaxis, ax.yaxis):
+            pixels = axis.label.get_transform().transform(axis.label.get_position())
+            axis.set_label_coords(*ax.transAxes.inverted().transform(pixels))
 
 
 def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

@@ -31,8 +31,9 @@ def replication_report(replication: Replication, folder: Path) -> Iterator[None]
     """Write the paper's figures and `report.html`. Other work can go in the `with` block, while they are drawn."""
     files = FigureFiles(folder / folders.FIGURES)
     names = {key: f"figure-{key:02}" for key in available_figures(replication.results)}
-    for key, name in names.items():
-        files.add(name, replication.figure(key))
+    for key in sorted(names, key=lambda key: not FIGURES[key].recorded):  # the slowest first, so that all end together
+        files.add(names[key], replication.figure(key))
+    verdicts = replication.claims["verdict"].tolist()
     yield
     svgs = files.write()
     figures = {
@@ -51,7 +52,7 @@ def replication_report(replication: Replication, folder: Path) -> Iterator[None]
                 "methods": methods.paragraph(result.design, result.provenance),
             }
         )
-    first, verdicts = next(iter(replication.results.values())), replication.claims["verdict"].tolist()
+    first = next(iter(replication.results.values()))
     page = render(
         "replication.html.jinja",
         design=first.design,

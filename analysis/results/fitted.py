@@ -14,7 +14,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from expectancy.analysis.io.folders import FIT, REPORT, Destination, replacing
-from expectancy.analysis.plots.style import save_in_all_formats
+from expectancy.analysis.plots.drawing import FigureFiles
 from expectancy.analysis.reports.pages import Table, embedded, render
 from expectancy.analysis.results.stored import netcdf
 from expectancy.analysis.results.table import write_table
@@ -107,12 +107,13 @@ class Fitted(ABC):
         >>> fit = ex.fit(trials, held_out=False)
         >>> fit.write_files(folder)
         """
+        files = FigureFiles(folder)
+        files.add(self.FIGURE, self.figure(), alone=True)
         for name, file in self.CSV_FILES.items():
             write_table(self._table(name), folder / file)
         (folder / FIT).write_bytes(self._netcdf())
-        save_in_all_formats(self.figure(), folder / self.FIGURE)
         page = self._page()
-        page["figures"] = [embedded((folder / f"{self.FIGURE}.svg").read_bytes(), page["caption"]), *page["figures"]]
+        page["figures"] = [embedded(files.write()[self.FIGURE], page["caption"]), *page["figures"]]
         page["tables"] = [Table(name, "", table) for name, table in page["tables"].items() if len(table)]
         text = render("fit.html.jinja", about=self.about, findings=self._findings(), **page)
         (folder / REPORT).write_text(text, "utf-8")

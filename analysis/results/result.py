@@ -477,7 +477,7 @@ class Result(Stored):
 
     @cached_property
     def _has_negative_cue(self) -> bool:
-        if "value" not in self.data:
+        if "value" not in self.data or not (self.data["value"].values < 0).any():
             return False
         ran = self.data["trial_type"].values >= 0
         types, values = self.data["trial_type"].values[ran], self.data["value"].values[ran]

@@ -17,8 +17,9 @@ from matplotlib.figure import Figure
 from expectancy.analysis.io.folders import Destination, figure_files
 from expectancy.analysis.measures.labels import measure_label
 from expectancy.analysis.plots.curves import band, new_axes
+from expectancy.analysis.plots.drawing import FigureFiles
 from expectancy.analysis.plots.scales import natural_range, natural_scale, resolution
-from expectancy.analysis.plots.style import group_look, panels, save_in_all_formats, styled
+from expectancy.analysis.plots.style import group_look, panels, styled
 from expectancy.analysis.reports.screen import screen_page
 from expectancy.analysis.reports.studies import Origin
 from expectancy.analysis.reports.sweep import sweep_page
@@ -77,10 +78,11 @@ class Tabled(ABC):
         >>> swept = ex.sweep("savings", {"beta_magnitude": [0.05, 0.1, 0.2]}, subjects=2)
         >>> swept.write_files(folder)
         """
-        write_table(self.table, folder / self.FILES[0])
+        files, name = FigureFiles(folder), Path(self.FILES[1]).stem
         with styled():
-            save_in_all_formats(self.figure(), figure := folder / self.FILES[1])
-        (folder / self.FILES[-1]).write_text(self._page(figure.with_suffix(".svg").read_bytes()), "utf-8")
+            files.add(name, self.figure(), alone=True)
+        write_table(self.table, folder / self.FILES[0])
+        (folder / self.FILES[-1]).write_text(self._page(files.write()[name]), "utf-8")
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         """A headline, and the rows to show under it."""
@@ -453,7 +455,15 @@ class Screen(Tabled):
         >>> screen = ex.screen("transfer-of-control", sites=["xor", "prospective"], subjects=10)
         >>> ax = screen.plot(phase="test")
         """
-        return self._draw(self.select(group, phase, strength, onset), ax)
+        table = self.select(group, phase, strength, onset)
+        ax = self._draw(table, ax)
+        self._add_scale(table["measure"].iloc[0], [ax])
+        return ax
+
+    def _add_scale(self, measure: str, axes: list[Axes], **placing: Any) -> None:
+        with styled():
+            label = f"{measure_label(measure)}:\nlesioned less sham"
+            axes[0].figure.colorbar(self.scale(measure), ax=axes, label=label, **placing)
 
     def _draw(self, table: pd.DataFrame, ax: Axes | None, name_rows: bool = True, name_columns: bool = True) -> Axes:
         sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
@@ -463,7 +473,7 @@ class Screen(Tabled):
         effects[rows, columns], clear = table["estimate"], ((table["low"] > 0) | (table["high"] < 0)).to_numpy()
         with styled():
             ax, scale = new_axes(ax), self.scale(table["measure"].iloc[0])
-            shown = ax.imshow(effects, scale.cmap, Normalize(*scale.get_clim()), aspect="auto")
+            ax.imshow(effects, scale.cmap, Normalize(*scale.get_clim()), aspect="auto")
             ax.plot(columns[clear], rows[clear], "o", color="white", markersize=4, mec="black", mew=0.8)
             if (lost := table["diverged"].to_numpy()).any():
                 ax.plot(columns[lost], rows[lost], label="diverged", **DIVERGED)
@@ -472,8 +482,11 @@ class Screen(Tabled):
             ax.set_yticks(range(len(down)), down, fontsize=8)
             ax.set_xticks(range(len(across)), across, fontsize=8, rotation=90)
             first = table.iloc[0]
-            ax.figure.colorbar(shown, ax=ax, label=f"{measure_label(first['measure'])}:\nlesioned less sham")
-            ax.set_title(f"{first['group']}, {first['phase']}\nstrength {first['strength']:g}, from {first['onset']}")
+            title = [f"{first['group']}, {first['phase']}", f"strength {first['strength']:g}, from {first['onset']}"]
+            if self.table["measure"].nunique() > 1:  # which says what scale it has
+                title.insert(1, measure_label(first["measure"]))
+            ax.set_title("\n".join(title), y=1)
+            ax.tick_params(left=False, bottom=False, pad=0)
         return ax
 
     def figure(self) -> Figure:
@@ -493,11 +506,15 @@ class Screen(Tabled):
         cases = self.table[["group", "phase", "strength", "onset"]].drop_duplicates()[:9]
         side = float(np.clip(1.0 + 0.13 * self.table["site"].nunique(), 2.6, 4.6))
         across = 3 if side < 3.4 else 2
-        figure, axes = panels(len(cases), across, (side + 1.0, side))
-        figure.set_size_inches(figure.get_size_inches() + 1.3)  # for the sites' names, which only outer panels have
-        figure.set_layout_engine("constrained", wspace=0.12)  # or a colour bar's label reads as the next panel's
-        for k, (ax, case) in enumerate(zip(axes, cases.to_dict("records"), strict=True)):
-            self._draw(self.select(**case), ax, name_rows=k % across == 0, name_columns=k + across >= len(cases))
+        figure, axes = panels(len(cases), across, (side, side))
+        tables = [self.select(**case) for case in cases.to_dict("records")]
+        for k, (ax, table) in enumerate(zip(axes, tables, strict=True)):
+            self._draw(table, ax, name_rows=k % across == 0, name_columns=k + across >= len(cases))
+        measures = dict.fromkeys(table["measure"].iloc[0] for table in tables)
+        for measure in measures:
+            self._add_scale(measure, axes, shrink=min(1, side / figure.get_figheight()), pad=0.02)
+        # Room for the scales, and for the sites' names, which only outer panels have.
+        figure.set_size_inches(figure.get_figwidth() + 1.3 + 1.2 * len(measures), figure.get_figheight() + 1.3)
         return figure
 
     def _page(self, svg: bytes) -> str:

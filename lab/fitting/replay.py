@@ -25,6 +25,7 @@ from expectancy.fitting.units import NONE, UnitTrial
 from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.plan import plan
+from expectancy.protocols.planning.timeline import timeline
 from expectancy.protocols.planning.trials import Delivery, TrialType
 from expectancy.protocols.schema.design import Design
 from expectancy.simulation.assembly import Assembly, Probe
@@ -97,7 +98,7 @@ class Replay:
         group = {"steps": self.shape.steps, "phases": {"all": [trial]}}
         design = Design(subjects=1, outcomes={"paid": {}}, groups={"replay": group}).resolved()
         cohort = _with_types(plan(design)[0], self.types, self.shape)
-        settings = Settings(design, cohort, self.assembly)
+        settings = Settings(design, cohort, self.assembly, timeline(cohort, self.assembly.pace))
         batch = Batch(cohort, settings.timeline, slice(None))
         tables = Tables([batch], self.shape, 1, len(self.assembly.defaults)).arrays
         rests = [*self._blocks["first"], len(self.trials)]  # type 0 comes before and after each block

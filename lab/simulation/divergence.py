@@ -106,11 +106,11 @@ class Watch:
 
 
 def _in_outputs(trials: Columns, cohort: Cohort) -> Iterator[Divergence]:
-    limit = min(OUTPUT_MARGIN * max(1, expectable(cohort)), float(np.finfo(np.float32).max))
     for name, logged in OUTPUTS.items():
         values = trials[logged]
-        if -limit <= values.min() and values.max() <= limit:
+        if values.min() >= -OUTPUT_MARGIN and values.max() <= OUTPUT_MARGIN:
             continue
+        limit = min(OUTPUT_MARGIN * max(1, expectable(cohort)), float(np.finfo(np.float32).max))
         past = ~(abs(values) <= limit) & (trials["delivery"] >= 0)  # a trial that a criterion skipped holds NaN
         for member in np.flatnonzero(past.any(axis=1)).tolist():
             position = int(past[member].argmax())

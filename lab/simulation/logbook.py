@@ -11,6 +11,7 @@ from expectancy.core.errors import EngineError
 from expectancy.engine.tile import Columns
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.counterbalancing import Swap, inverse, renamed
+from expectancy.protocols.planning.timeline import Timelines
 from expectancy.protocols.planning.trials import TrialType
 from expectancy.simulation.assembly import Assembly
 from expectancy.simulation.divergence import OUTPUTS
@@ -36,6 +37,15 @@ class TypeEntry(NamedTuple):
     stimulus_role: str
     offered: str  # the responses' roles, with commas between
     has_accuracy: bool
+
+
+class Codes(NamedTuple):
+    """What the result calls each of a cohort's trial types, deliveries and responses; and which are correct."""
+
+    types: list[int]
+    deliveries: list[int]
+    responses: NDArray[np.int64]
+    correctness: NDArray[np.int8]
 
 
 def _describe(kind: TrialType, swap: Swap) -> TypeEntry:
@@ -77,7 +87,8 @@ class Logbook:
     def __init__(self, study: Study, recordings: list[Recording], assembly: Assembly) -> None:
         """It takes no room until `allocate` is called."""
         self.study, self.recordings, self.circuit, self._assembly = study, recordings, assembly.circuit, assembly
-        self.settings = [Settings(study.design, cohort, assembly) for cohort in study.cohorts]
+        timelines = Timelines(assembly.pace)
+        self.settings = [Settings(study.design, cohort, assembly, timelines.of(cohort)) for cohort in study.cohorts]
         self.runaways: list[tuple[Cohort, int, str]] = []  # the cohort, subject and message of some that diverged
 
     def divergence(self, group: str | None = None, treatment: int = 0) -> str:
@@ -97,12 +108,16 @@ class Logbook:
             recording.allocate()
         types: dict[TypeEntry, int] = {}
         deliveries: dict[tuple[str, float, int], int] = {}
-        self._type_codes, self._delivery_codes = {}, {}
-        for cohort in cohorts:
+        self._codes: dict[tuple[str, int], Codes] = {}  # by group and variant, whatever the treatment
+        for key, cohort in {(cohort.name, cohort.variant): cohort for cohort in cohorts}.items():
             entries = (_describe(kind, cohort.swap) for kind in cohort.types)
-            self._type_codes[cohort] = [types.setdefault(entry, len(types)) for entry in entries]
             paid = [(turn.outcome, turn.magnitude * sum(turn.trace), len(turn.trace)) for turn in cohort.deliveries]
-            self._delivery_codes[cohort] = [deliveries.setdefault(turn, len(deliveries)) for turn in paid]
+            self._codes[key] = Codes(
+                types=[types.setdefault(entry, len(types)) for entry in entries],
+                deliveries=[deliveries.setdefault(turn, len(deliveries)) for turn in paid],
+                responses=study.codes("response", renamed(cohort.responses, cohort.swap.responses)),
+                correctness=_correctness(cohort, assembly.shape.responses),
+            )
         self.types, self.deliveries = list(types), list(deliveries)
         sizes = {
             "trial_type": len(types),
@@ -125,21 +140,18 @@ class Logbook:
         In their tile, the cohort's deliveries were numbered from `first_paid`.
         """
 
-        def recode(name: str, codes: Any, values: NDArray[Any]) -> NDArray[Any]:
-            return np.asarray(codes, self.arrays[name].dtype).take(values)
+        def recode(name: str, table: Any, values: NDArray[Any]) -> NDArray[Any]:
+            return np.asarray(table, self.arrays[name].dtype).take(values)
 
-        physical = renamed(cohort.responses, cohort.swap.responses)
-        correctness = _correctness(cohort, self._assembly.shape.responses)
-        deliveries = np.pad(self._delivery_codes[cohort], (first_paid, 1), constant_values=-1)
-        responses = log["response"].astype(np.intp)
+        codes, responses = self._codes[cohort.name, cohort.variant], log["response"].astype(np.intp)
         columns = {
-            "trial_type": recode("trial_type", self._type_codes[cohort], order),
-            "response": recode("response", self.study.codes("response", physical), responses),
-            "delivery": recode("delivery", deliveries, log["delivery"]),
+            "trial_type": recode("trial_type", codes.types, order),
+            "response": recode("response", codes.responses, responses),
+            "delivery": recode("delivery", [-1] * first_paid + [*codes.deliveries, -1], log["delivery"]),
             "route": log["control"],
         }
-        responses += order * correctness.shape[1] + 1  # now each trial's entry in `correctness`
-        columns["correct"] = correctness.take(responses)
+        responses += order * codes.correctness.shape[1] + 1  # now each trial's entry in that table
+        columns["correct"] = codes.correctness.take(responses)
         columns |= {name: log[logged] for name, logged in OUTPUTS.items() if name in self._assembly.network.outputs}
         if cohort.mazes:
             in_maze = np.array([kind.maze is not None for kind in cohort.types])[order]

@@ -13,7 +13,7 @@ from expectancy.core.streams import draw_number, uniform
 from expectancy.protocols.driver.switches import switches_for
 from expectancy.protocols.planning.cohort import Cohort
 from expectancy.protocols.planning.signs import endowment, motives
-from expectancy.protocols.planning.timeline import timeline
+from expectancy.protocols.planning.timeline import Timeline
 from expectancy.protocols.schema.design import Design, Spread
 from expectancy.protocols.schema.lesions import Lesion
 from expectancy.protocols.schema.links import GIVEN
@@ -61,9 +61,8 @@ def draw_parameter(name: str, spread: Spread, circuit: Circuit, keys: NDArray[np
 class Settings:
     """The rows of one cohort."""
 
-    def __init__(self, design: Design, cohort: Cohort, assembly: Assembly) -> None:
-        self.cohort, self.assembly = cohort, assembly
-        self.timeline = timeline(cohort, assembly.pace)
+    def __init__(self, design: Design, cohort: Cohort, assembly: Assembly, timeline: Timeline) -> None:
+        self.cohort, self.assembly, self.timeline = cohort, assembly, timeline
         self.switches = switches_for(cohort, self.timeline)
         self.drawn: dict[tuple[str, str], NDArray[np.float64]] = {}  # by (parameter, phase)
         self.shared = np.tile(assembly.defaults, (len(self.timeline.epochs), len(self.timeline.patterns), 1)) * 1.0

@@ -47,6 +47,20 @@ class Timeline:
         return len(self.epochs) * len(self.patterns)
 
 
+class Timelines:
+    """Those of one design's cohorts. In a screen or sweep, hundreds differ only in where and how hard a lesion hits."""
+
+    def __init__(self, pace: Pace) -> None:
+        self.pace, self._known = pace, dict[tuple[str | int, ...], Timeline]()
+
+    def of(self, cohort: Cohort) -> Timeline:
+        """A cohort's timeline."""
+        timing = (lesion.model_dump_json(exclude={"site", "strength"}) for lesion in cohort.group.lesions)
+        if (key := (cohort.name, cohort.variant, *timing)) not in self._known:
+            self._known[key] = timeline(cohort, self.pace)
+        return self._known[key]
+
+
 def timeline(cohort: Cohort, pace: Pace) -> Timeline:
     """The timeline of `cohort`."""
     lesions, steps = cohort.group.lesions, len(pace.numbers)
