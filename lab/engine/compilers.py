@@ -22,6 +22,7 @@ from expectancy.engine.processes import Processes
 
 PROGRAM = "main.exe" if os.name == "nt" else "main"
 FLAGS = ["-std=c++14", "-w", "-O2", "-ftree-vectorize", "-fno-trapping-math", "-fno-math-errno"]
+FLAGS += ["-fomit-frame-pointer", "-fno-stack-protector"]  # zig and some distributions turn these on
 FLAGS += ["-ffp-contract=off"]  # without fused multiply-adds, NumPy gives the same bits
 FIXED_ADDRESSES = ["-fno-pie", "-no-pie"] if sys.platform == "linux" else []  # they free registers, and save a tenth
 # Flags for this processor, and for GCC, which vectorises more without these two passes. Each is used if it is known.

@@ -181,7 +181,9 @@ class Program:
             if task.kind in ("run", "threshold", "summed"):
                 self._draw_ahead(tree, task, snippet)
             declared = "" if line.target in task.names else "const auto "
-            snippet.per_lane.append(f"{declared}{line.target} {'+=' if line.adds else '='} {self._cpp(tree)};")
+            may_stay = line.value.startswith("where(") and line.value.endswith(f", {line.target})")
+            value = f"whole({self._cpp(tree)})" if may_stay else self._cpp(tree)
+            snippet.per_lane.append(f"{declared}{line.target} {'+=' if line.adds else '='} {value};")
             calls = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
             snippet.cheap &= calls <= QUICK
         snippet.quick = snippet.cheap and not snippet.moving and RESULT not in assigned
