@@ -16,7 +16,7 @@ from designs import TOML, TRAINING, TRANSFER, behaviour, design, one_group, pair
 from watching import SIMULATION, descendants, ended, paused, posix
 
 import expectancy as ex
-from expectancy.engine import cache, processes
+from expectancy.engine import cache, processes, runner
 
 
 def test_batch_size_jobs_and_other_groups_make_no_difference():
@@ -65,6 +65,27 @@ def test_skipping_idle_tasks_changes_nothing():
     ran = log.position[:] >= 0
     cells = log.i[:][ran], log.position[:][ran]
     assert ran.sum() == len(result.trials)
+    np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
+    np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
+
+
+@pytest.mark.parametrize(
+    "circuit", ["aff-atp", *(pytest.param(name, marks=pytest.mark.slow) for name in ("atp", "actor-critic"))]
+)
+def test_full_lanes_equal_stock_brian2_with_late_cues_probes_and_forced_trials(circuit):
+    """A late cue's spike is still on its way as the next trial begins. Only some of the lanes need each switch."""
+    mixed = "4 red:left>rich / 4 green:right>lean / 2 red+green>small"
+    groups = {
+        "plain": {"phases": {"p": mixed, "q": mixed}, "subjects": 40},
+        "late": {"like": "plain", "steps": 12, "cues": {"red": {"onset": 4, "offset": 6}}, "subjects": 14},
+        "probed": {"phases": {"p": mixed, "q": "5# red:left>rich / 5 green:right!>rich"}, "subjects": 14},
+    }
+    result, network = (call(design(groups), circuit=circuit) for call in (ex.run, ex.network))
+    network.run((20 * 12 + 2) * network["driver"].clock.dt)
+    log = network["driver_trial_over_monitor"]
+    ran = log.position[:] >= 0
+    cells = log.i[:][ran], log.position[:][ran]
+    assert ran.sum() == len(result.trials) and result.trials["cr"].nunique() > 50
     np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
     np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
 
@@ -238,6 +259,18 @@ def test_output_that_is_missing_or_cut_is_an_error(monkeypatch, lost):
     monkeypatch.setattr(processes.Processes, "run", run_and_lose)
     with pytest.raises(ex.EngineError, match=r"before its end|incomplete"):
         ex.run(one_group())
+
+
+def test_what_an_earlier_tile_left_is_never_taken_for_a_later_ones(monkeypatch):
+    shorter = design({"long": {"phases": TRANSFER}, "short": {"phases": {"p": "5 red:left>rich / 5 green:right>lean"}}})
+    whole = ex.run(shorter, subjects=64, jobs=1)
+    monkeypatch.setattr(runner.Engine, "tile_size", lambda *_: 32)
+    assert ex.run(shorter, subjects=64, jobs=1).data.identical(whole.data)
+
+    calls = iter([processes.Processes.run])
+    monkeypatch.setattr(processes.Processes, "run", lambda *given: next(calls, lambda *_: None)(*given))
+    with pytest.raises(ex.EngineError, match="before its end"):
+        ex.run(shorter.only("long"), subjects=64, jobs=1)
 
 
 @posix

@@ -128,7 +128,7 @@ class Program:
         entry["few"] = part.size <= FEW and not code.moving and not code.draws
         # One call or remainder that does not vectorise would slow all that shares its loop.
         plain = code.cheap and not any(sign in line.value for line in task.code for sign in ("%", "//"))
-        in_all = task.kind in ("run", "summed", "threshold")
+        in_all = task.kind in ("run", "summed", "threshold") and task.span[1] - task.span[0] <= FEW
         entry["small"] = self.spec.ticks == 1 and in_all and entry["few"] and plain and task.event != self.spec.busy
         if task.target:
             entry |= {"target": self._array(task.target), "into": self._place(task.target)}

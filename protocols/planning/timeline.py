@@ -51,7 +51,7 @@ class Timelines:
     """Those of one design's cohorts. In a screen or sweep, hundreds differ only in where and how hard a lesion hits."""
 
     def __init__(self, pace: Pace) -> None:
-        self.pace, self._known = pace, dict[tuple[str | int, ...], Timeline]()
+        self.pace, self._known = pace, dict[tuple[object, ...], Timeline]()
 
     def of(self, cohort: Cohort) -> Timeline:
         """A cohort's timeline."""
