@@ -283,7 +283,7 @@ def test_what_an_earlier_tile_left_is_never_taken_for_a_later_ones(monkeypatch):
         ("simulation", "SIGINT", "cpp", 1),
         ("simulation", "SIGKILL", "cpp", 1),
         ("simulation", "SIGSEGV", "cpp", 1),
-        ("simulation", "SIGINT", "numpy", 1),
+        pytest.param("simulation", "SIGINT", "numpy", 1, marks=pytest.mark.slow),
     ],
 )
 def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, victim, name, target, code):

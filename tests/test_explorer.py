@@ -226,6 +226,7 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", 
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium or Chrome on the PATH")
+@pytest.mark.slow
 def test_in_a_browser_it_fits_a_laptop_and_a_slider_redraws_the_curves_and_the_circuit(jupyterlab):
     from playwright.sync_api import expect, sync_playwright
 

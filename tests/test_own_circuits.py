@@ -352,6 +352,7 @@ def test_building_leaves_the_users_brian2_alone():
 @pytest.mark.parametrize(
     ("preset", "failing"), [("printed", 41), ("undo-1", 29), ("undo-2", 1), ("undo-3", 12), ("undo-4", 2)]
 )
+@pytest.mark.slow
 def test_the_presets_fail_as_many_of_the_papers_claims_as_the_docs_say(preset, failing):
     assert preset in CIRCUITS["aff-atp"].presets
     assert (ex.replicate(circuit=f"aff-atp:{preset}").claims["verdict"] != "holds").sum() == failing

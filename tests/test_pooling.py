@@ -59,6 +59,7 @@ def test_pooling_cuts_the_error_and_finds_the_difference_between_groups():
     assert sharpness.low < 0 < sharpness.high
 
 
+@pytest.mark.slow
 def test_compare_finds_each_models_share_of_the_subjects(command, tmp_path):
     table = bandit([{}] * 12 + [{"perseveration": 2, "inverse_temperature": 2}] * 6, 400)
     ex.fit(table, "q-learning").save(tmp_path / "plain.nc")
@@ -76,6 +77,7 @@ def lesion_study(**lesion):
     return pd.concat(rows.assign(group=name) for name, rows in groups.items())
 
 
+@pytest.mark.slow
 def test_the_lesioned_site_is_found_beside_one_that_does_the_same(command, tmp_path):
     lesion_study(**{"s_r_learning.strength": 0.7}).to_csv(tmp_path / "rats.csv", index=False)
     done = command("fit-lesion", "rats.csv", "--out", "out")
