@@ -16,7 +16,7 @@ import expectancy as ex
 from expectancy.circuits import CIRCUITS
 from expectancy.engine.compilers import FLAGS
 from expectancy.engine.lanes import Program
-from expectancy.engine.tile import read_logs, write_arrays
+from expectancy.engine.tile import monitors, read_logs, write_arrays
 from expectancy.simulation.run import prepare
 
 ZIG = [sys.executable, "-m", "ziglang"]
@@ -49,7 +49,8 @@ def trials(folder, spec, seats, target, processor, runner):
         subprocess.run([*ZIG, *step], cwd=folder, check=True)
     if runner is None:
         return None
-    (folder / "counts").unlink(missing_ok=True)
+    for name in ("counts", *(".".join(task.event) for task in monitors(spec))):  # or the last system's would pass
+        (folder / name).unlink(missing_ok=True)
     quiet = os.environ | {"WINEDEBUG": "-all"}
     subprocess.run([*runner, "./main.exe"], cwd=folder, env=quiet, check=True)
     return [log.rows for log in read_logs(folder, spec, seats).values()]
