@@ -65,6 +65,13 @@ def test_a_lone_figure_is_shared_by_format(tmp_path, monkeypatch, request):
     assert (tmp_path / "helped/screen.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_screens_colour_bar_belongs_to_its_heat_map():
+    _, (ax,) = style.panels(1, 1, (5, 4))
+    (image,) = ex.screen(one_group(), sites=["xor", "s_r"]).plot(ax=ax).images
+    image.set_clim(-2, 2)
+    assert (image.colorbar.vmin, image.colorbar.vmax) == (-2, 2)
+
+
 def test_labels_that_are_pinned_stand_where_matplotlib_would_put_them():
     result = ex.run("blocking", subjects=2)
 

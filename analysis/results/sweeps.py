@@ -118,6 +118,12 @@ def _select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     return table
 
 
+def _add_scale(panel: Axes, measure: str, **placing: Any) -> None:
+    """The colour bar of a screen's heat map."""
+    with styled():
+        panel.figure.colorbar(panel.images[-1], label=f"{measure_label(measure)}:\nlesioned less sham", **placing)
+
+
 class Sweep(Tabled):
     """Each group's scores over many values of a design's settings, which `sweep` gives.
 
@@ -457,13 +463,8 @@ class Screen(Tabled):
         """
         table = self.select(group, phase, strength, onset)
         ax = self._draw(table, ax)
-        self._add_scale(table["measure"].iloc[0], [ax])
+        _add_scale(ax, table["measure"].iloc[0], ax=ax)
         return ax
-
-    def _add_scale(self, measure: str, axes: list[Axes], **placing: Any) -> None:
-        with styled():
-            label = f"{measure_label(measure)}:\nlesioned less sham"
-            axes[0].figure.colorbar(self.scale(measure), ax=axes, label=label, **placing)
 
     def _draw(self, table: pd.DataFrame, ax: Axes | None, name_rows: bool = True, name_columns: bool = True) -> Axes:
         sites, paired = list(self.table["site"].unique()), bool((table["second_site"] != "").any())
@@ -507,12 +508,13 @@ class Screen(Tabled):
         side = float(np.clip(1.0 + 0.13 * self.table["site"].nunique(), 2.6, 4.6))
         across = 3 if side < 3.4 else 2
         figure, axes = panels(len(cases), across, (side, side))
-        tables = [self.select(**case) for case in cases.to_dict("records")]
-        for k, (ax, table) in enumerate(zip(axes, tables, strict=True)):
+        measures: dict[str, Axes] = {}  # and a panel that shows each
+        for k, (ax, case) in enumerate(zip(axes, cases.to_dict("records"), strict=True)):
+            table = self.select(**case)
             self._draw(table, ax, name_rows=k % across == 0, name_columns=k + across >= len(cases))
-        measures = dict.fromkeys(table["measure"].iloc[0] for table in tables)
-        for measure in measures:
-            self._add_scale(measure, axes, shrink=min(1, side / figure.get_figheight()), pad=0.02)
+            measures.setdefault(table["measure"].iloc[0], ax)
+        for measure, panel in measures.items():
+            _add_scale(panel, measure, ax=axes, shrink=min(1, side / figure.get_figheight()), pad=0.02)
         # Room for the scales, and for the sites' names, which only outer panels have.
         figure.set_size_inches(figure.get_figwidth() + 1.3 + 1.2 * len(measures), figure.get_figheight() + 1.3)
         return figure
