@@ -57,16 +57,21 @@ def test_the_targets_agree_to_the_bit():
     assert all(array.identical(plain.traces[key]) for key, array in compiled.traces.items())
 
 
-def test_skipping_idle_tasks_changes_nothing():
-    """The live network is stock Brian2, and runs every task at every step."""
-    network, result = ex.network(busy_design()), ex.run(busy_design())
-    network.run(2402 * network["driver"].clock.dt)
+def assert_as_the_live_network(design, steps, **options):
+    """It is stock Brian2, and runs every task at every step. Returns the engine's result."""
+    network, result = ex.network(design, **options), ex.run(design, **options)
+    network.run(steps * network["driver"].clock.dt)
     log = network["driver_trial_over_monitor"]
     ran = log.position[:] >= 0
     cells = log.i[:][ran], log.position[:][ran]
     assert ran.sum() == len(result.trials)
     np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
     np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
+    return result
+
+
+def test_skipping_idle_tasks_changes_nothing():
+    assert_as_the_live_network(busy_design(), 2402)
 
 
 @pytest.mark.parametrize(
@@ -80,14 +85,8 @@ def test_full_lanes_equal_stock_brian2_with_late_cues_probes_and_forced_trials(c
         "late": {"like": "plain", "steps": 12, "cues": {"red": {"onset": 4, "offset": 6}}, "subjects": 14},
         "probed": {"phases": {"p": mixed, "q": "5# red:left>rich / 5 green:right!>rich"}, "subjects": 14},
     }
-    result, network = (call(design(groups), circuit=circuit) for call in (ex.run, ex.network))
-    network.run((20 * 12 + 2) * network["driver"].clock.dt)
-    log = network["driver_trial_over_monitor"]
-    ran = log.position[:] >= 0
-    cells = log.i[:][ran], log.position[:][ran]
-    assert ran.sum() == len(result.trials) and result.trials["cr"].nunique() > 50
-    np.testing.assert_array_equal(log.response[:][ran], result.data["response"].values[cells])
-    np.testing.assert_array_equal(log.conditioned[:][ran], result.data["cr"].values[cells])
+    result = assert_as_the_live_network(design(groups), 20 * 12 + 2, circuit=circuit)
+    assert result.trials["cr"].nunique() > 50
 
 
 class Leaky(ex.Circuit):
