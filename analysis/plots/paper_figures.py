@@ -1,4 +1,7 @@
-"""Our counterparts of the figures in Lowe & Billing (2017), drawn from their captions."""
+"""Our counterparts of the figures in Lowe & Billing (2017), drawn from their captions.
+
+They are plain grids, for which the tight layout does, in half the time of the constrained one.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +76,7 @@ def paper_figure(results: Mapping[str, Result], number: int) -> Figure:
             return _critic(result)
         if number in (14, 15):
             return _links(result, "opposite/reversal" if number == 14 else "same/original")
-        figure = ShownFigure((9, 3.6), layout="constrained")
+        figure = ShownFigure((9, 3.6), layout="tight")
         ax = plot_curves(result, phase="transfer", block=BLOCK, ax=figure.subplots())
         ax.axhline(0.5, color="0.75", linewidth=0.8, linestyle=":", zorder=0)
         ax.set_title(result.design["title"])
@@ -90,7 +93,7 @@ def available_figures(results: Mapping[str, Result]) -> list[int]:
 
 
 def _links(result: Result, group: str) -> Figure:
-    figure = ShownFigure((8, 8), layout="constrained")
+    figure = ShownFigure((8, 8), layout="tight")
     *weights, accuracy = axes = figure.subplots(5, sharex=True)
     figure.suptitle(f"One subject's links: {group}")
     phases = {phase: result.codes("correct", group, phase).shape[1] for phase in result.phases}
@@ -119,7 +122,7 @@ def _links(result: Result, group: str) -> Figure:
 
 
 def _critic(result: Result) -> Figure:
-    figure = ShownFigure((8, 5), layout="constrained")
+    figure = ShownFigure((8, 5), layout="tight")
     axes = figure.subplots(2, 2, sharex=True, sharey="row")
     figure.suptitle("The critic within a trial, at omission probability 0.5")
     group, phase = "same/original", "pavlovian"

@@ -145,9 +145,11 @@ def in_formats(figure: Figure, kinds: Sequence[str]) -> dict[str, bytes]:
     lay_out(figure)
     files = {}
     for kind in kinds:
-        files[kind] = _rendered(figure, kind)
-        if kind == "png":  # the others are drawn at another scale
-            _pin_labels(figure)
+        if kind == "png":
+            files[kind] = _rendered(figure, kind, pil_kwargs={"compress_level": 2})  # a tenth larger, and faster
+            _pin_labels(figure)  # the others are drawn at another scale
+        else:
+            files[kind] = _rendered(figure, kind)
     return files
 
 

@@ -167,16 +167,16 @@ class Seating:
     def take(self, logs: Logs) -> None:
         """Hand each design its part of the tile's output."""
         assembly, tables = self.assembly, self.__dict__.pop("_tables")
-        for batch, order, offset in zip(self.batches, tables.schedules, tables.first_delivery, strict=True):
+        for batch, course in zip(self.batches, tables.courses, strict=True):
             logbook = batch.logbook
-            batch_logs = {event: log.of(batch.first_seat, len(order)) for event, log in logs.items()}
+            batch_logs = {event: log.of(batch.first_seat, len(course.order)) for event, log in logs.items()}
             trials = by_position(batch_logs[TRIAL_OVER], batch.cohort.length)
             if diverged := assembly.runaways.find(batch_logs, trials, batch.cohort):
                 subject = int(batch.cohort.numbers[batch.members][min(diverged)]) + logbook.study.skipped
                 message = diverged[min(diverged)].explain(assembly.circuit, batch.cohort, subject)
                 logbook.runaways.append((batch.cohort, subject, message))
                 continue
-            logbook.take(batch.cohort, batch.members, trials, order, offset)
+            logbook.take(batch.cohort, batch.members, trials, course.order, course.first_delivery)
             if batch.cohort.mazes:
                 visits = batch_logs[LOCATED]
                 paths = np.split(visits.rows["location"], np.cumsum(visits.counts)[:-1])

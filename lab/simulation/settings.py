@@ -82,7 +82,8 @@ class Settings:
                     if kind in cohort.kinds:
                         rows[:, assembly.network.blocks[name] + cohort.kinds.index(kind)] = value
         self.shared[..., assembly.runaways.column] = assembly.runaways.limit(cohort)
-        used = {name for name, k in assembly.network.parameters.items() if self.shared[..., k].any()}
+        is_set = self.shared.any(axis=(0, 1))
+        used = {name for name, k in assembly.network.parameters.items() if is_set[k]}
         self.switches |= (used | {name for name, _ in self.drawn}) & assembly.circuit.parameters.model_fields.keys()
         if assembly.network.blocks.keys() & GIVEN.keys():
             self._give()

@@ -7,7 +7,7 @@ follow one another.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,9 +109,18 @@ class Batch:
         return self.cohort.keys[self.members]
 
     @property
-    def identity(self) -> tuple[int, range]:
-        """Equal for the same subjects under any treatment."""
-        return id(self.cohort.keys), range(len(self.cohort.keys))[self.members]
+    def course(self) -> tuple[Timeline, range]:
+        """Equal for the same subjects under any treatment that is timed alike."""
+        return self.timeline, range(len(self.cohort.keys))[self.members]
+
+
+class Course(NamedTuple):
+    """Some subjects' trials, and where the tables have them."""
+
+    order: NDArray[np.int32]  # the trial type at each position, as their cohort numbers it: (subjects, trials)
+    schedule_start: NDArray[np.int64]  # of each subject
+    course_start: int
+    first_delivery: int
 
 
 class Tables:
@@ -119,13 +128,8 @@ class Tables:
 
     def __init__(self, batches: Sequence[Batch], shape: Shape, subjects: int, width: int) -> None:
         self.shape, self.columns = shape, batches[0].timeline.pattern_at.shape[1]  # one for each step
-        # The treatments of a cohort share its keys and trial types, and so its schedule and most of its rows.
-        alike = {batch.identity: batch for batch in batches}
-        orders = {identity: schedule(batch.cohort, batch.keys) for identity, batch in alike.items()}
-        self.schedules = [orders[batch.identity] for batch in batches]
-        self._firsts: dict[tuple[int, bytes], tuple[int, int]] = {}
+        self._firsts: dict[Timeline, tuple[int, int]] = {}
         self._count: Counter[str] = Counter()
-        self.first_delivery: list[int] = []
         self._rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._dtypes = tables_for(shape)
         self._add(scheduled=0, epoch_at=0, pattern_setting=np.zeros(self.columns))
@@ -134,10 +138,15 @@ class Tables:
         if shape.layouts:
             self._add_layout(MazeLayout({}, "", frozenset(), {}), {}, batches[0].cohort, {Delivery(): 0})
         self._add_type(REST, batches[0].cohort, {Delivery(): 0})
+        alike = {batch.course: batch for batch in batches}  # in a sweep or screen, many treatments share each
+        added = {course: self._add_course(batch, width) for course, batch in alike.items()}
+        self.courses = [added[batch.course] for batch in batches]
         first_row = 1  # of the settings table; row 0 is for subjects at rest
-        for batch, order in zip(batches, self.schedules, strict=True):
-            self._add_batch(batch, order, first_row * width, width)
-            first_row += len(order) * batch.timeline.rows
+        for batch, course in zip(batches, self.courses, strict=True):
+            count, rows = len(course.order), batch.timeline.rows
+            self._add(subject_key=batch.keys, subject_setting=(first_row + np.arange(count) * rows) * width)
+            self._add(schedule_start=course.schedule_start, course_start=np.full(count, course.course_start))
+            first_row += count * rows
         spare = np.zeros(subjects - self._count["subject_key"])  # these rest from the start
         self._add(subject_key=spare, subject_setting=spare, schedule_start=spare, course_start=spare)
         self.arrays = {name: np.concatenate(rows) for name, rows in self._rows.items()}
@@ -149,33 +158,29 @@ class Tables:
                 self._rows[name].append(np.asarray(values, self._dtypes[name]).reshape(-1))
                 self._count[name] += len(self._rows[name][-1])
 
-    def _add_batch(self, batch: Batch, order: NDArray[np.int32], first_setting: int, width: int) -> None:
-        cohort, timeline, members = batch.cohort, batch.timeline, np.arange(len(order))
+    def _add_course(self, batch: Batch, width: int) -> Course:
+        cohort, timeline, order = batch.cohort, batch.timeline, schedule(batch.cohort, batch.keys)
         first_type, first_delivery = self._add_trials(cohort, timeline, width)
-        self.first_delivery.append(first_delivery)
-        self._add(
-            subject_key=batch.keys,
-            subject_setting=first_setting + members * timeline.rows * width,
-            schedule_start=self._count["scheduled"] + members * (cohort.length + 1),
-            course_start=np.full(len(order), self._count["epoch_at"]),
-            scheduled=np.column_stack([order + first_type, np.zeros(len(order), order.dtype)]),
-        )
+        starts = self._count["scheduled"] + np.arange(len(order)) * (cohort.length + 1)
+        course = Course(order, starts, self._count["epoch_at"], first_delivery)
+        self._add(scheduled=np.column_stack([order + first_type, np.zeros(len(order), order.dtype)]))
         lengths = np.diff([epoch.start for epoch in timeline.epochs] + [cohort.length])
         self._add(epoch_at=np.append(np.repeat(self._count["phase_stop"] + np.arange(len(lengths)), lengths), 0))
         for number, epoch in enumerate(timeline.epochs):
             self._add_epoch(number * len(timeline.patterns) * width, epoch.stage, cohort.responses)
+        return course
 
     def _add_trials(self, cohort: Cohort, timeline: Timeline, width: int) -> tuple[int, int]:
         """Add a cohort's trial types and deliveries, unless they are there. Returns the number of the first of each."""
-        if (key := (id(cohort.types), timeline.pattern_at.tobytes())) not in self._firsts:
-            self._firsts[key] = self._count["type_length"], self._count["delivery_step"]
+        if timeline not in self._firsts:
+            self._firsts[timeline] = self._count["type_length"], self._count["delivery_step"]
             self._add(pattern_setting=timeline.pattern_at * width)
             deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, self._count["delivery_step"])}
             for delivery in deliveries:
                 self._add_delivery(delivery, cohort.kinds)
             for kind in cohort.types:
                 self._add_type(kind, cohort, deliveries)
-        return self._firsts[key]
+        return self._firsts[timeline]
 
     def _add_epoch(self, setting: int, stage: Stage | None, responses: list[str]) -> None:
         criterion = stage.phase.criterion if stage else None

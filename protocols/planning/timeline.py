@@ -33,7 +33,7 @@ class Pace:
         return np.r_[1 : self.steps + self.rest[1] + 1, 1 - self.rest[0] : 1]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Timeline:
     """A subject has one row of settings for each epoch and pattern. Lesions in both sets hold in that row."""
 
