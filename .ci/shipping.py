@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def main(pythons, scratch):
     builder = environment(sys.executable, scratch / "builder", "build") / "python"
     call(builder, "-m", "build", "--outdir", scratch / "dist", scratch / "clone")
     sources = {kind: next((scratch / "dist").glob(name)) for kind, name in (("wheel", "*.whl"), ("sdist", "*.tar.gz"))}
+    extras = ",".join(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"])
+    call(builder, "-m", "pip", "install", "--quiet", "--dry-run", f"{sources['wheel']}[{extras}]")  # none conflict
     printed = set()
     for python in pythons:
         for kind, source in (sources | {"git URL": f"git+{ROOT.as_uri()}"}).items():
