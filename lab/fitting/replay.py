@@ -28,7 +28,7 @@ from expectancy.protocols.planning.plan import plan
 from expectancy.protocols.planning.timeline import timeline
 from expectancy.protocols.planning.trials import Delivery, TrialType
 from expectancy.protocols.schema.design import Design
-from expectancy.simulation.assembly import Assembly, Probe
+from expectancy.simulation.assembly import RECORDED, Assembly, Probe
 from expectancy.simulation.descriptions import portable
 from expectancy.simulation.divergence import RUNAWAY
 from expectancy.simulation.finding import find_circuit
@@ -244,7 +244,7 @@ def _candidates(values: Values) -> int:
 def _settings(assembly: Assembly, intact: Settings, values: Values, people: slice) -> tuple[Floats, list[bool]]:
     """The rows of the settings table, as (subjects, candidates, columns), and the switches that they need."""
     network, rows = assembly.network, np.tile(intact.shared[0, 0], (people.stop - people.start, _candidates(values), 1))
-    switches = set(intact.switches)
+    switches = {*intact.switches, RECORDED}
     for name, given in values.items():
         if name.endswith(STRENGTH):
             site = name.removesuffix(STRENGTH)

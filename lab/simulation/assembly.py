@@ -17,6 +17,7 @@ from expectancy.simulation.divergence import Watch
 from expectancy.simulation.pruning import for_likelihood
 
 RECORDER, SAMPLING = "_recorder", ("_recorder", "sampling")
+RECORDED = "recorded subjects"  # the switch of those who are watched by any probe
 CLOCK = {"position": "driver", "response_step": "driver", "outcome_step": "driver", "length": "driver", "step": "ports"}
 # The step in which a once-a-trial recording is read.
 MOMENTS = {
@@ -87,7 +88,8 @@ class Assembly:
 
     def _add_probes(self, probes: Sequence[Probe]) -> tuple[list[Task], list[Task]]:
         """Returns the tasks that must run before the circuit's, and after."""
-        spec, each_step = self.spec, {"period": self.spec.ticks}
+        spec = self.spec
+        each_step: dict[str, Any] = {"period": spec.ticks, "switch": RECORDED}
         ends = {probe: [f"from_{k}", f"until_{k}"] for k, probe in enumerate(probes)}
         spec.add_part(RECORDER, 1, {name: 0.0 for pair in ends.values() for name in pair})
         loads, due, reading = [], [], []

@@ -19,7 +19,7 @@ from expectancy.engine.tile import Columns, Log, Logs, Tile
 from expectancy.protocols.driver.tables import Batch, Tables
 from expectancy.protocols.planning.plan import shape_of
 from expectancy.protocols.schema.design import Design
-from expectancy.simulation.assembly import Assembly
+from expectancy.simulation.assembly import RECORDED, Assembly
 from expectancy.simulation.divergence import OUTPUTS
 from expectancy.simulation.logbook import Logbook
 from expectancy.simulation.recording import recordings
@@ -159,6 +159,7 @@ class Seating:
             rows = batch.settings.rows(batch.members)
             for recording in batch.logbook.recordings:
                 watched, spans = recording.watches(batch.cohort, batch.members), recording.spans(batch.timeline.epochs)
+                switches[batch.first_seat + np.flatnonzero(watched), assembly.spec.switches.index(RECORDED)] = True
                 for column, ends in zip(assembly.windows[recording.probe], np.transpose(spans), strict=True):
                     rows[watched, :, :, column] = ends[:, None]
             table.append(rows.ravel())

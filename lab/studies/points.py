@@ -120,6 +120,7 @@ class Points:
             name: sum(phase.length for phase in group.phases.values()) for name, group in self.design.groups.items()
         }
         together = max(1, min(256, budget // sum(self.sizes[name] * length for name, length in lengths.items())))
+        together = math.ceil(count / math.ceil(count / together))  # as many pieces, of equal size
         # A point too large for one piece is cut by subject, at a multiple of its counterbalancing variants.
         turn = math.lcm(
             assembly.lanes, *(math.prod(map(len, group.counterbalance)) for group in self.design.groups.values())
