@@ -12,6 +12,7 @@ import numpy as np
 import expectancy as ex
 from expectancy.analysis.plots.curves import band
 from expectancy.analysis.plots.style import look, styled
+from expectancy.simulation.run import prepare
 
 SPIKING = "aff-atp-spiking"
 
@@ -42,7 +43,8 @@ def losses(folder):
     intact = design["groups"]["opposite/reversal"]
     for trial in intact["phases"]["transfer"]["trials"]:
         trial["count"] = 10
-    sites = [line.split()[0] for line in ex.describe(SPIKING).splitlines() if "ablate" in line]
+    known = prepare("omission", circuit=SPIKING).assembly.network.sites
+    sites = [name for name, site in known.items() if "ablate" in site.effects]
     shares = [0, 0.125, 0.25, 0.5, 0.75, 1]
     groups = {
         f"{site} {share}": intact | {"lesions": [{"site": site, "effect": "ablate", "strength": share}]}
