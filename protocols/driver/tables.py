@@ -109,7 +109,7 @@ class Batch:
         return self.cohort.keys[self.members]
 
     @property
-    def course(self) -> tuple[Timeline, range]:
+    def course_key(self) -> tuple[Timeline, range]:
         """Equal for the same subjects under any treatment that is timed alike."""
         return self.timeline, range(len(self.cohort.keys))[self.members]
 
@@ -128,7 +128,6 @@ class Tables:
 
     def __init__(self, batches: Sequence[Batch], shape: Shape, subjects: int, width: int) -> None:
         self.shape, self.columns = shape, batches[0].timeline.pattern_at.shape[1]  # one for each step
-        self._firsts: dict[Timeline, tuple[int, int]] = {}
         self._count: Counter[str] = Counter()
         self._rows: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._dtypes = tables_for(shape)
@@ -138,9 +137,9 @@ class Tables:
         if shape.layouts:
             self._add_layout(MazeLayout({}, "", frozenset(), {}), {}, batches[0].cohort, {Delivery(): 0})
         self._add_type(REST, batches[0].cohort, {Delivery(): 0})
-        alike = {batch.course: batch for batch in batches}  # in a sweep or screen, many treatments share each
-        added = {course: self._add_course(batch, width) for course, batch in alike.items()}
-        self.courses = [added[batch.course] for batch in batches]
+        alike = {batch.course_key: batch for batch in batches}  # in a sweep or screen, many treatments share each
+        added = {key: self._add_course(batch, width) for key, batch in alike.items()}
+        self.courses = [added[batch.course_key] for batch in batches]
         first_row = 1  # of the settings table; row 0 is for subjects at rest
         for batch, course in zip(batches, self.courses, strict=True):
             count, rows = len(course.order), batch.timeline.rows
@@ -171,16 +170,15 @@ class Tables:
         return course
 
     def _add_trials(self, cohort: Cohort, timeline: Timeline, width: int) -> tuple[int, int]:
-        """Add a cohort's trial types and deliveries, unless they are there. Returns the number of the first of each."""
-        if timeline not in self._firsts:
-            self._firsts[timeline] = self._count["type_length"], self._count["delivery_step"]
-            self._add(pattern_setting=timeline.pattern_at * width)
-            deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, self._count["delivery_step"])}
-            for delivery in deliveries:
-                self._add_delivery(delivery, cohort.kinds)
-            for kind in cohort.types:
-                self._add_type(kind, cohort, deliveries)
-        return self._firsts[timeline]
+        """Add a cohort's trial types and deliveries. Returns the number of the first of each."""
+        first_type, first_delivery = self._count["type_length"], self._count["delivery_step"]
+        self._add(pattern_setting=timeline.pattern_at * width)
+        deliveries = {delivery: k for k, delivery in enumerate(cohort.deliveries, first_delivery)}
+        for delivery in deliveries:
+            self._add_delivery(delivery, cohort.kinds)
+        for kind in cohort.types:
+            self._add_type(kind, cohort, deliveries)
+        return first_type, first_delivery
 
     def _add_epoch(self, setting: int, stage: Stage | None, responses: list[str]) -> None:
         criterion = stage.phase.criterion if stage else None
